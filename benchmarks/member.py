@@ -24,6 +24,7 @@ from bucketfm.fm.scorer import score
 from bucketfm.fm.simd import LANES, load, prefetch, splat, store
 from bucketfm.fm.trainers import Settings, train_member
 from bucketfm.fm.weights import SparseWeights
+from bucketfm.memory import recycled
 from bucketfm.spec.learning import Trainer
 from bucketfm.storage import Location
 from bucketfm.synthetic.worlds import SearchAds
@@ -141,7 +142,8 @@ def run_modern_fm(task: Task, folder: Path) -> Result:
 
 def memory_limit(task: Task) -> float:
     """The seconds that it takes only to read and write an epoch's cache lines, in a shuffled order of rows."""
-    table = native._aligned_zeros(task.n_features, lines=1)
+    table = recycled((task.n_features, LANES), np.float32)
+    table.fill(0)
     order = np.random.default_rng(0).permutation(len(task.train))
     return min(timeit.repeat(lambda: _touch(table, task.train.features, order), number=1, repeat=4))
 

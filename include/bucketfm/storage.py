@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import fsspec
@@ -114,7 +115,14 @@ class Location:
         """Store C-contiguous arrays as safetensors."""
         import safetensors.numpy
 
-        self.write_bytes(safetensors.numpy.save(arrays))
+        if not self.is_local:
+            return self.write_bytes(safetensors.numpy.save(arrays))
+        with self.replacing() as draft:
+            # This spares two copies of the arrays, but makes a file that only its owner may read.
+            Path(draft.path).touch()
+            usual = Path(draft.path).stat().st_mode
+            safetensors.numpy.save_file(arrays, draft.path)
+            Path(draft.path).chmod(usual)
 
     def dataset(self) -> ds.Dataset:
         """The Parquet files below this folder, whatever an engine named them."""

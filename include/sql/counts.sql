@@ -7,10 +7,15 @@ Clicks and impressions of each ID, token and chosen pair of IDs, by period: the 
 (SELECT * FROM {{ rows }} WHERE {{ "period IS NOT NULL" if history else "part IN ('click', 'nonclick')" }}) counted
 {% endset %}
 {% set totals %}
+{% if history %}
     CAST(sum(clicked * n) AS BIGINT) AS clicks,
     CAST(sum(n) AS BIGINT) AS impressions,
     CAST(sum(CASE WHEN part IN ('click', 'nonclick') THEN n ELSE 0 END) AS BIGINT) AS trained,
     min(ts) AS first_ts
+{% else %}
+    CAST(NULL AS BIGINT) AS clicks, CAST(NULL AS BIGINT) AS impressions,
+    CAST(sum(n) AS BIGINT) AS trained, CAST(NULL AS BIGINT) AS first_ts
+{% endif %}
 {% endset %}
 {# Hive takes all the IDs in one scan. A branch for each would pass Tez's limit on counters at about ten fields. #}
 {% set stacked = [] %}

@@ -1,7 +1,8 @@
 {# The embedded log as canonical rows: the loaded files, with the side tables joined. #}
-{% from "canonical.sql" import literal %}
+{% from "canonical.sql" import as_text, literal %}
 
-{# Files that were loaded with the same columns are one scan. A column that they lack is NULL. #}
+{# Files that were loaded with the same columns are one scan. A column that they lack is NULL.
+   An ID column stays an integer if every scan has it as one. Otherwise UNION ALL makes it text. #}
 {% macro stored(scan) -%}
 {% for column, own in scan.columns.items() %}
 {{ own or ("CAST(NULL AS DOUBLE)" if column.startswith("n") else "CAST(NULL AS VARCHAR)") }} AS {{ column }},
@@ -32,7 +33,9 @@ FROM (
     {% endfor %}
 ) log
 {% for side in sides %}
-LEFT JOIN ({{ side_rows(side) }}) side{{ loop.index0 }} ON log.k{{ loop.index0 }} = side{{ loop.index0 }}.k
+{% set keys = ["log.k%d" % loop.index0, "side%d.k" % loop.index0] %}
+LEFT JOIN ({{ side_rows(side) }}) side{{ loop.index0 }}
+    ON {{ keys | join(" = ") if integer_keys[loop.index0] else as_text(keys[0]) ~ " = " ~ as_text(keys[1]) }}
     {% if side.daynos %}
     AND side{{ loop.index0 }}.dayno = CASE
         {% for dayno in side.daynos | reverse %}WHEN coalesce(log.dayno, {{ side.daynos[-1] }}) >= {{ dayno }} THEN {{ dayno }} {% endfor %}

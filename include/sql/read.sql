@@ -38,6 +38,19 @@ CASE WHEN {{ value }} <> '' THEN coalesce(TRY_CAST({{ value }} AS DOUBLE), CASE
 {% endif %}
 {%- endmacro %}
 
+{# Only an integer that spells the ID again may stand for it: 007 is not 7. #}
+{% macro integer_id(cell) -%}
+{% set exact = "CAST(TRY_CAST({0} AS BIGINT) AS VARCHAR) = {0}" %}
+{% if cell.fits_bigint %}
+CAST({{ cell.sql }} AS BIGINT)
+{% else %}
+CASE {{ "WHEN %s THEN CAST(%s AS BIGINT)" % (exact.format(cell.sql), cell.sql) if cell.kind == "text" }}
+    WHEN {{ raw_id(cell) }} IS NULL THEN NULL
+    WHEN {{ exact.format(raw_id(cell)) }} THEN CAST({{ raw_id(cell) }} AS BIGINT)
+    ELSE error('not an integer') END
+{% endif %}
+{%- endmacro %}
+
 {# A time without a zone is on the clock of the connection's zone. Calendar arithmetic is slow, and UTC needs none. #}
 {% macro on_the_clock(value) %}epoch_us({{ value if utc else "CAST(" ~ value ~ " AS TIMESTAMPTZ)" }}){% endmacro %}
 
@@ -149,7 +162,7 @@ SELECT
     ts,
     TRY_CAST({{ dayno if dayno is not none else "ts // 86400" if utc else "CAST(try(to_timestamp(ts)) AS DATE) - DATE '1970-01-01'" }} AS INTEGER) AS dayno,
     {% for column, cell in ids.items() %}
-    {{ raw_id(cell) }} AS {{ column }},
+    {{ integer_id(cell) if column in integers else raw_id(cell) }} AS {{ column }},
     {% endfor %}
     {% for column in numbers %}
     {{ finite(column) }} AS {{ column }},
@@ -163,9 +176,8 @@ SELECT
 {% if target %}
 FROM (SELECT *, CASE WHEN problem IS NULL THEN filled {{ "AND NOT blank" if not label }} ELSE error('bad row') END AS kept FROM checked)
 WHERE kept
-{# Building dictionaries for IDs with many values would take a third of the pass, and keeping the order of the
-   rows, on which nothing depends, four times the memory. #}
-) TO {{ literal(target) }} (FORMAT parquet, DICTIONARY_SIZE_LIMIT 1000, WRITE_BLOOM_FILTER false, PRESERVE_ORDER false)
+{# Keeping the order of the rows, on which nothing depends, would take four times the memory. #}
+) TO {{ literal(target) }} ({{ parquet }}, PRESERVE_ORDER false)
 {% else %}
     problem, filled, blank
 FROM checked

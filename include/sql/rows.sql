@@ -13,7 +13,7 @@ impressions j and j + max_pieces travel as one row with a count. The label is no
 
 {% macro canonical_text() -%}
 concat_ws('|', '{{ seed }}', coalesce(CAST(coalesce(ts, dayno) AS {{ text_type() }}), '')
-{%- for column in schema.id_columns + schema.token_columns %}, coalesce({{ column }}, ''){% endfor %}
+{%- for column in schema.id_columns + schema.token_columns %}, coalesce(CAST({{ column }} AS {{ text_type() }}), ''){% endfor %}
 {#- Engines spell doubles differently and integers alike, so the numbers are folded into one integer. #}
 , CAST(0
 {%- for column in schema.number_columns %}

@@ -1,5 +1,6 @@
 import pytest
 
+from bucketfm.features.batch import with_text_ids
 from bucketfm.logs.duck import connect
 from bucketfm.logs.layout import Layout
 from bucketfm.logs.store import LogStore
@@ -38,7 +39,7 @@ class Folder:
         days = store.days(window)
         schema = store.schema(days)
         with connect(store.loader.shelf.folder) as connection:
-            table = connection.sql(store.log(schema, days)).to_arrow_table()
+            table = with_text_ids(connection.sql(store.log(schema, days)).to_arrow_table(), schema)
         return {schema.names.get(name, name): values for name, values in table.to_pydict().items()}
 
     def read(self, content, name="log.csv", **settings):

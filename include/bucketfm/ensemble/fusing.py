@@ -10,7 +10,7 @@ import numpy as np
 from numba import njit
 
 from bucketfm.evaluation.metrics import auc
-from bucketfm.fm.examples import Bags, Examples
+from bucketfm.fm.examples import Examples
 from bucketfm.fm.scorer import score
 from bucketfm.fm.weights import SparseWeights, Weights
 
@@ -28,8 +28,7 @@ class ValidView:
         features = np.flatnonzero(frequencies)
         places = np.full(n_features, -1, np.int32)
         places[features] = np.arange(len(features))
-        bags = valid.bags and Bags(valid.bags.starts, places[valid.bags.features], valid.bags.values)
-        self._valid = Examples(places[valid.features], valid.labels, valid.counts, bags)
+        self._valid = valid.renumbered(places)
         self._frequencies = frequencies[features]
         self._members = []
         for member in members:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeAlias
+from typing import TypeAlias, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -16,6 +16,7 @@ from bucketfm.spec import Schema
 from bucketfm.spec.schema import TOKEN_SEPARATOR
 
 Columns: TypeAlias = pa.Table | pa.RecordBatch | Mapping[str, pa.Array | np.ndarray]
+Rows = TypeVar("Rows", pa.Table, pa.RecordBatch)
 
 LATEST = np.iinfo(np.int32).max  # The period of a row that reads all of the history.
 MISSING_NUMBER = -np.inf  # Below every threshold, so bins and trees need no case for it.
@@ -91,6 +92,12 @@ class Batch:
     def pair_keys(self, pairs: list[tuple[int, int]]) -> np.ndarray:
         """uint64 [pairs, rows]."""
         return np.array([mix_all(self.ids[first], self.ids[second]) for first, second in pairs])
+
+
+def with_text_ids(rows: Rows, schema: Schema) -> Rows:
+    """The rows as users see them, whichever ID columns the warehouse held as integers."""
+    ids = set(schema.id_columns)
+    return rows.cast(pa.schema([field.with_type(pa.string()) if field.name in ids else field for field in rows.schema]))
 
 
 def _split(cells: pa.Array) -> Tokens:

@@ -16,9 +16,10 @@ from bucketfm.features.history import LIFT, RECENT_LIFT, History
 from bucketfm.features.trees import Trees
 from bucketfm.features.vocabulary import SLOTS, UNSEEN_SLOT, Vocabulary
 from bucketfm.fm.examples import Bags
+from bucketfm.memory import recycled
 from bucketfm.spec import Schema
 
-_CHUNK = 8192  # Rows whose tree inputs stay in the cache.
+_CHUNK = 4000  # Rows whose tree inputs stay in the cache. A power of two would put all columns in the same cache sets.
 
 
 @dataclass(frozen=True)
@@ -90,7 +91,7 @@ class Encoder:
 
     def encode(self, batch: Batch, with_forest: bool = False) -> Encoded:
         with_forest = with_forest and len(self.forest) > 0
-        features = np.empty((len(batch), self.n_fields), np.int32)
+        features = recycled((len(batch), self.n_fields), np.int32)
         forest_logits = np.empty(len(batch), np.float32) if with_forest else None
         for start in range(0, len(batch), _CHUNK):
             rows = slice(start, start + _CHUNK)

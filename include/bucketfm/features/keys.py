@@ -53,6 +53,11 @@ def _each_id(
     if pa.types.is_dictionary(kind):
         of_entries = np.append(_each_id(ids.dictionary, of_integers, of_texts, null), null)
         return of_entries[ids.indices.fill_null(len(ids.dictionary)).to_numpy()]
+    if pa.types.is_signed_integer(kind):
+        results = _each_id(ids.fill_null(0).to_numpy(), of_integers, of_texts, null)
+        if ids.null_count:
+            results[ids.is_null().to_numpy(zero_copy_only=False)] = null
+        return results
     if not pa.types.is_large_string(kind) and not pa.types.is_string(kind):
         return _each_id(ids.cast(pa.large_string()), of_integers, of_texts, null)
     if not len(ids):

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 from numba import njit
 
-_BLOCK = 128
+from bucketfm.fm.simd import BYTES, load_bytes, moved, store
 
 
 @dataclass(frozen=True)
@@ -70,27 +70,23 @@ def _apply(
     # Making every split on a block of rows, a byte a row, vectorises. Walking each row down a tree does not.
     rows = inputs.shape[1]
     logits = np.zeros(rows, np.float32)
-    above = np.zeros((len(test_inputs), _BLOCK), np.uint8)
-    leaf = np.empty(_BLOCK, np.uint8)
-    for start in range(0, rows, _BLOCK):
-        size = min(_BLOCK, rows - start)
-        block_logits = logits[start : start + size]
+    above = np.zeros((len(test_inputs), BYTES), np.uint8)
+    roots, reached = np.zeros(BYTES, np.uint8), np.empty(BYTES, np.uint8)
+    for start in range(0, rows, BYTES):
+        first, size = np.uint64(start), np.uint64(min(BYTES, rows - start))
         for test in range(len(test_inputs)):
-            column, threshold, result = inputs[test_inputs[test], start:], test_thresholds[test], above[test]
+            column, threshold = np.uint32(test_inputs[test]), test_thresholds[test]
             for row in range(size):
-                result[row] = column[row] > threshold
+                above[test, row] = inputs[column, first + row] > threshold
         for tree in range(len(values)):
-            leaf[:] = 0
+            leaf = load_bytes(roots, 0)
             for split in range(parents.shape[1]):
-                parent, child, result = parents[tree, split], np.uint8(split + 1), above[tests[tree, split]]
-                for row in range(_BLOCK):
-                    leaf[row] = child if (leaf[row] == parent) & (result[row] != 0) else leaf[row]
+                leaf = moved(leaf, load_bytes(above, tests[tree, split] * BYTES), parents[tree, split], split + 1)
+            store(reached, 0, leaf)
             if len(leaves):
-                reached = leaves[tree, start:]
                 for row in range(size):
-                    reached[row] = leaf[row]
+                    leaves[tree, first + row] = reached[row]
             else:
-                leaf_values = values[tree]
                 for row in range(size):
-                    block_logits[row] += leaf_values[leaf[row]]
+                    logits[first + row] += values[tree, reached[row]]
     return logits

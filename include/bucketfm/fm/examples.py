@@ -6,6 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numba import njit
+
+from bucketfm.memory import recycled
 
 
 def cast_fields(instance: object, **dtypes: type) -> None:
@@ -81,12 +84,27 @@ class Examples:
         bags = self.bags.take(rows) if self.bags else None
         return Examples(self.features[rows], self.labels[rows], self.counts[rows], bags)
 
+    def renumbered(self, places: np.ndarray) -> Examples:
+        """The same rows, with `places[f]` for each feature f. `places` is int32, and must cover every feature."""
+        bags = self.bags and Bags(self.bags.starts, places[self.bags.features], self.bags.values)
+        features = recycled(self.features.shape, np.int32)
+        _look_up(places, read_only(self.features.ravel()), features.ravel())
+        return Examples(features, self.labels, self.counts, bags)
+
     @staticmethod
     def concat(parts: Sequence[Examples]) -> Examples:
         bags = [part.bags for part in parts if part.bags]
+        features = recycled((sum(map(len, parts)), parts[0].features.shape[1]), np.int32)
         return Examples(
-            np.concatenate([part.features for part in parts]),
+            np.concatenate([part.features for part in parts], out=features),
             np.concatenate([part.labels for part in parts]),
             np.concatenate([part.counts for part in parts]),
             Bags.concat(bags) if bags else None,
         )
+
+
+@njit(cache=True, nogil=True)
+def _look_up(places: np.ndarray, features: np.ndarray, found: np.ndarray) -> None:
+    """NumPy would first copy the features to int64."""
+    for at in range(len(features)):
+        found[at] = places[np.uint32(features[at])]

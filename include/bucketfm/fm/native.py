@@ -19,6 +19,7 @@ from bucketfm.fm.examples import kernel_arrays, read_only
 from bucketfm.fm.problem import Problem, Settings
 from bucketfm.fm.simd import LANES, lane_picker, load, prefetch, rough_inverse_root, splat, store, total
 from bucketfm.fm.weights import Weights
+from bucketfm.memory import recycled
 
 _FACTORS = 12
 _LINEAR, _, _FACTOR_SUM, _LINEAR_SUM = range(_FACTORS, LANES)
@@ -35,22 +36,22 @@ def epochs(problem: Problem) -> Generator[Weights, None, None]:
     """Train without end, and yield the kept features' weights after each epoch."""
     settings, train, initial = problem.settings, problem.train, problem.initial
     constants = _lane_constants(settings)
-    table = _aligned_zeros(len(problem.places), lines=len(constants))
-    _fill_table(table, problem.rows, initial.factors)
+    table = recycled((initial.n_features, len(constants), LANES), np.float32)
+    _fill_table(table, initial.factors)
     bias = np.array([initial.bias, 1.0])  # The weight, and AdaGrad's sum.
     order, visit_weights = problem.visits()
     signed_weights = np.where(train.labels, visit_weights, -visit_weights)
     rows = kernel_arrays(train.features, train.bags)
     unseen, drop_below = read_only(problem.unseen), int(settings.dropout * 2**32)
-    sums, taken = np.empty((len(constants), LANES), np.float32), np.empty(len(unseen), np.int32)
+    sums, taken = recycled((len(constants), LANES), np.float32), np.empty(len(unseen), np.int64)
     while True:
-        problem.rng.shuffle(order)
+        _shuffle(order, problem.rng.integers(2**32, size=len(order), dtype=np.uint32))
         random = problem.rng.integers(2**64, dtype=np.uint64)
         _run_epoch(
             table, bias, constants, settings.rate, order, signed_weights, *rows, unseen, drop_below, random, sums, taken
         )
-        linear, factors = np.empty_like(initial.linear), np.empty_like(initial.factors)
-        _read_table(table, problem.rows, linear, factors)
+        linear, factors = np.empty_like(initial.linear), recycled(initial.factors.shape, np.float32)
+        _read_table(table, linear, factors)
         yield Weights(float(bias[0]), linear, factors)
 
 
@@ -70,32 +71,31 @@ def _lane_constants(settings: Settings) -> np.ndarray:
     return constants
 
 
-def _aligned_zeros(n_features: int, lines: int) -> np.ndarray:
-    size = n_features * lines * LANES
-    memory = np.zeros(size + LANES, np.float32)
-    skip = -(memory.ctypes.data // memory.itemsize) % LANES
-    return memory[skip : skip + size].reshape(n_features, lines, LANES)
+@njit(cache=True, nogil=True)
+def _shuffle(order: np.ndarray, draws: np.ndarray) -> None:
+    """Fisher and Yates. NumPy's own shuffle takes a fifth as long as the epoch."""
+    for last in range(len(order) - 1, 0, -1):
+        other = (np.uint64(draws[last]) * np.uint64(last + 1)) >> np.uint64(32)
+        order[last], order[other] = order[other], order[last]
 
 
 @njit(cache=True, nogil=True)
-def _fill_table(table: np.ndarray, rows: np.ndarray, factors: np.ndarray) -> None:
-    for place in range(rows.size):
-        feature = rows[place]
+def _fill_table(table: np.ndarray, factors: np.ndarray) -> None:
+    for feature in range(len(table)):
         for line in range(table.shape[1]):
+            store(table, (feature * table.shape[1] + line) * LANES, splat(0))
             table[feature, line, _FACTOR_SUM] = table[feature, line, _LINEAR_SUM] = 1
             for lane in range(min(_FACTORS, factors.shape[1] - line * _FACTORS)):
-                table[feature, line, lane] = factors[place, line * _FACTORS + lane]
+                table[feature, line, lane] = factors[feature, line * _FACTORS + lane]
 
 
 @njit(cache=True, nogil=True)
-def _read_table(table: np.ndarray, rows: np.ndarray, linear: np.ndarray, factors: np.ndarray) -> None:
-    for place in range(rows.size):
-        feature = rows[place]
-        prefetch(table, rows[min(place + 32, rows.size - 1)] * table.shape[1] * LANES)
-        linear[place] = table[feature, 0, _LINEAR]
+def _read_table(table: np.ndarray, linear: np.ndarray, factors: np.ndarray) -> None:
+    for feature in range(len(table)):
+        linear[feature] = table[feature, 0, _LINEAR]
         for line in range(table.shape[1]):
             for lane in range(min(_FACTORS, factors.shape[1] - line * _FACTORS)):
-                factors[place, line * _FACTORS + lane] = table[feature, line, lane]
+                factors[feature, line * _FACTORS + lane] = table[feature, line, lane]
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
@@ -125,7 +125,9 @@ def _run_epoch(
     fields, lines = features.shape[1], table.shape[1]
     stride, last = lines * LANES, order.size - 1
     for visit in range(order.size):
-        row, soon, later = order[visit], order[min(visit + _WEIGHTS_AHEAD, last)], order[min(visit + _ROWS_AHEAD, last)]
+        # An unsigned index spares Numba's test for a negative one.
+        row, soon = np.uint32(order[visit]), np.uint32(order[min(visit + _WEIGHTS_AHEAD, last)])
+        later = order[min(visit + _ROWS_AHEAD, last)]
         for field in range(0, fields + LANES - 1, LANES):
             prefetch(features, later * fields + min(field, fields - 1))
         prefetch(signed_weights, later)
@@ -137,13 +139,13 @@ def _run_epoch(
                 prefetch(table, bag_features[entry] * stride)
 
         for field in range(fields):
-            taken[field] = features[row, field]
+            taken[field] = features[row, field] * stride
         if drop_below:
             for field in range(fields):
                 if unseen[field] >= 0:
                     random = random * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)  # Knuth's LCG.
                     dropped = np.int64(random >> np.uint64(32)) < drop_below
-                    taken[field] = unseen[field] if dropped else taken[field]
+                    taken[field] = unseen[field] * stride if dropped else taken[field]
 
         parts = splat(0)
         for line in range(lines):
@@ -151,7 +153,7 @@ def _run_epoch(
             summed = squares = splat(0)
             for field in range(fields):
                 prefetch(table, features[soon, field] * stride + lane)
-                term = load(table, taken[field] * stride + lane)
+                term = load(table, taken[field] + lane)
                 summed, squares = summed + term, squares + term * term
             for entry in range(first, end):
                 term = load(table, bag_features[entry] * stride + lane) * splat(bag_values[entry])
@@ -162,7 +164,7 @@ def _run_epoch(
 
         weight = signed_weights[row]
         margin = np.float32(bias[0]) + total(parts)
-        slope = -weight / (np.float32(1) + math.exp(margin if weight > 0 else -margin))
+        slope = -weight / (np.float32(1) + math.exp(margin * np.sign(weight)))
         bias[1] += slope * slope
         bias[0] -= bias_rate * slope / math.sqrt(bias[1])
 
@@ -174,11 +176,11 @@ def _run_epoch(
             growth = growth + splat(slope * slope) * load(constants, at + _TO_LINEAR_SUM)
             shared = shared + splat(slope) * load(constants, at + _IS_LINEAR)
             rate, l2 = load(constants, at + _RATE), splat(abs(weight)) * load(constants, at + _L2)
+            pull, decay = rate * shared, rate * (l2 - own)
             for field in range(fields):
-                offset = taken[field] * stride + lane
+                offset = taken[field] + lane
                 state = load(table, offset) + growth
-                step = rate * rough_inverse_root(_sum_of_each_lane(state))
-                store(table, offset, state - step * (shared + (l2 - own) * state))
+                store(table, offset, state - rough_inverse_root(_sum_of_each_lane(state)) * (pull + decay * state))
             for entry in range(first, end):
                 offset, value = bag_features[entry] * stride + lane, splat(bag_values[entry])
                 state = load(table, offset) + growth * value * value

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 from numba import njit
 
-from bucketfm.fm.examples import Bags, Examples, read_only
+from bucketfm.fm.examples import Examples, read_only
 from bucketfm.fm.weights import Weights
+from bucketfm.memory import recycled
 
 # An epoch visits a row as often as its count says, up to this many visits in all. Past that, counts are scaled down.
 _VISITS_PER_ROW = 3
@@ -32,14 +33,14 @@ class Settings:
 
 @dataclass(frozen=True)
 class Problem:
-    """A bucket meets only a part of the vocabulary, so weights are kept for the features in `rows` alone."""
+    """A bucket meets only a part of the vocabulary: the features in `rows`. Here each goes by its place in `rows`."""
 
     train: Examples
+    valid: Examples
     settings: Settings
     rng: np.random.Generator
     rows: np.ndarray  # int32[kept], ascending
-    places: np.ndarray  # int32[n_features]: where in `rows` a kept feature is
-    initial: Weights  # of the kept features
+    initial: Weights
     unseen: np.ndarray  # int32[fields]: the slot that dropout gives each field, or -1
 
     @staticmethod
@@ -63,17 +64,13 @@ class Problem:
         places[rows] = np.arange(len(rows), dtype=np.int32)
 
         rng = np.random.default_rng(seed)
-        factors = rng.random((len(rows), settings.rank), np.float32)
+        factors = rng.random(dtype=np.float32, out=recycled((len(rows), settings.rank), np.float32))
         factors -= 0.5
         factors *= np.float32(settings.init_scale * 12**0.5)
         factors[np.flatnonzero(~trained[rows])] = 0
         initial = Weights(log_odds(train), np.zeros(len(rows), np.float32), factors)
-        return Problem(train, settings, rng, rows, places, initial, slots)
-
-    def renumbered(self, examples: Examples) -> Examples:
-        """The same examples, with each feature's place in `rows` for its number."""
-        bags = examples.bags and Bags(examples.bags.starts, self.places[examples.bags.features], examples.bags.values)
-        return Examples(self.places.take(examples.features), examples.labels, examples.counts, bags)
+        slots[slots >= 0] = places[slots[slots >= 0]]
+        return Problem(train.renumbered(places), valid.renumbered(places), settings, rng, rows, initial, slots)
 
     def visits(self) -> tuple[np.ndarray, np.ndarray]:
         """The training rows of one epoch, unshuffled, and for each row the weight of one visit, at most 1.

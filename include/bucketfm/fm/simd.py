@@ -1,6 +1,6 @@
-"""A Numba type for 16 float32 lanes, which is one cache line, and the few operations that the kernels need.
+"""Numba types for 16 float32 lanes, which is one cache line, and for 128 bytes, with the operations that kernels need.
 
-LLVM maps it to whatever vectors the CPU has. Nothing here reorders or fuses arithmetic, so results do not depend on
+LLVM maps them to whatever vectors the CPU has. Nothing here reorders or fuses arithmetic, so results do not depend on
 which those are. Offsets count elements from the start of a C-contiguous array and are not checked.
 
 Numba's disk cache notices a change only in a kernel's own file: after editing this one, delete `__pycache__`.
@@ -16,24 +16,27 @@ from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 LANES = 16
+BYTES = 128
 
 _INT = ir.IntType(32)
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _INTS = ir.VectorType(_INT, LANES)
+_BYTES = ir.VectorType(ir.IntType(8), BYTES)
 
 
 class _VectorType(types.Type):
-    def __init__(self) -> None:
-        super().__init__(name="float32x16")
+    def __init__(self, lanes: ir.VectorType) -> None:
+        super().__init__(name=str(lanes))
+        self.lanes = lanes
 
 
-_VECTOR = _VectorType()
+_VECTOR, _BYTE_VECTOR = _VectorType(_FLOATS), _VectorType(_BYTES)
 
 
 @register_model(_VectorType)
 class _VectorModel(models.PrimitiveModel):
     def __init__(self, manager: Any, numba_type: _VectorType) -> None:
-        super().__init__(manager, numba_type, _FLOATS)
+        super().__init__(manager, numba_type, numba_type.lanes)
 
 
 def _define_operator(operation: Callable, instruction: str) -> None:
@@ -60,9 +63,9 @@ def _shuffle(builder: Any, vector: Any, lanes: list[int]) -> Any:
     return builder.shuffle_vector(vector, vector, ir.Constant(ir.VectorType(_INT, len(lanes)), lanes))
 
 
-def _splat(builder: Any, scalar: Any) -> Any:
-    empty = ir.Constant(ir.VectorType(scalar.type, LANES), None)
-    return _shuffle(builder, builder.insert_element(empty, scalar, _INT(0)), [0] * LANES)
+def _splat(builder: Any, scalar: Any, lanes: int = LANES) -> Any:
+    empty = ir.Constant(ir.VectorType(scalar.type, lanes), None)
+    return _shuffle(builder, builder.insert_element(empty, scalar, _INT(0)), [0] * lanes)
 
 
 @intrinsic
@@ -94,9 +97,9 @@ def load_first(_: Any, array: Any, offset: Any, count: Any) -> Any:
 @intrinsic
 def store(_: Any, array: Any, offset: Any, vector: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        builder.store(args[2], _address(context, builder, signature, args, _FLOATS), align=4)
+        builder.store(args[2], _address(context, builder, signature, args, vector.lanes), align=1)
 
-    return types.void(array, types.intp, _VECTOR), generate
+    return types.void(array, types.intp, vector), generate
 
 
 @intrinsic
@@ -144,3 +147,23 @@ def lane_picker(lanes: list[int]) -> Any:
         return _VECTOR(_VECTOR), lambda _, builder, __, args: _shuffle(builder, args[0], lanes)
 
     return pick
+
+
+@intrinsic
+def load_bytes(_: Any, array: Any, offset: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.load(_address(context, builder, signature, args, _BYTES), align=1)
+
+    return _BYTE_VECTOR(array, types.intp), generate
+
+
+@intrinsic
+def moved(_: Any, vector: Any, wanted: Any, old: Any, new: Any) -> Any:
+    """The bytes, with `new` in each lane that holds `old` and is `wanted`."""
+
+    def generate(_: Any, builder: Any, __: Any, args: Any) -> Any:
+        holds_old = builder.icmp_unsigned("==", args[0], _splat(builder, args[2], BYTES))
+        moves = builder.and_(holds_old, builder.icmp_unsigned("!=", args[1], _BYTES(None)))
+        return builder.select(moves, _splat(builder, args[3], BYTES), args[0])
+
+    return _BYTE_VECTOR(_BYTE_VECTOR, _BYTE_VECTOR, types.uint8, types.uint8), generate

@@ -66,7 +66,7 @@ def train_member(
     if not len(train) or not len(valid):
         raise BucketfmError(f"an FM needs rows to train and validate on, and got {len(train)} and {len(valid)}.")
     problem = Problem.of(train, valid, n_features, settings, seed, unseen)
-    valid = problem.renumbered(valid)
+    train, valid = problem.train, problem.valid
     patience = 1 if len(train) >= _STEADY_ROWS else _PATIENCE
     best, best_loss, stalls = None, math.inf, 0
     with closing(_TRAINERS[trainer](problem)) as epochs, np.errstate(invalid="ignore", over="ignore"):

@@ -75,10 +75,10 @@ def _batches(problem: Problem) -> Iterator[Examples]:
     order, weights = problem.visits()
     order = rng.permutation(order[rng.random(len(order)) < weights[order]])
     for first in range(0, len(order), _BATCH_ROWS):
-        batch = problem.renumbered(problem.train.take(order[first : first + _BATCH_ROWS]))
+        batch = problem.train.take(order[first : first + _BATCH_ROWS])
         if problem.settings.dropout:
             dropped = (rng.random(batch.features.shape, np.float32) < problem.settings.dropout) & (problem.unseen >= 0)
-            np.copyto(batch.features, problem.places[problem.unseen], where=dropped)
+            np.copyto(batch.features, problem.unseen, where=dropped)
         yield batch
 
 

@@ -11,6 +11,9 @@ import joblib
 from bucketfm.storage import Location
 
 MEMORY_LIMIT = "3GB"
+# How Parquet is written. Version 2 packs integers. A dictionary of more values costs more to build than it saves.
+PARQUET = "FORMAT parquet, PARQUET_VERSION v2, COMPRESSION lz4, DICTIONARY_SIZE_LIMIT 4000, WRITE_BLOOM_FILTER false"
+_SESSION = "SET TimeZone = 'UTC'; SET enable_progress_bar = false"
 
 
 def connect(*locations: Location) -> duckdb.DuckDBPyConnection:
@@ -26,10 +29,15 @@ def connect(*locations: Location) -> duckdb.DuckDBPyConnection:
             "python_enable_replacements": False,
         }
     )
-    connection.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
+    connection.execute(_SESSION)
     for filesystem in {location.fs for location in locations if not location.is_local}:
         connection.register_filesystem(filesystem)
     return connection
+
+
+def for_thread(connection: duckdb.DuckDBPyConnection) -> duckdb.DuckDBPyConnection:
+    """Another connection, which shares this one's memory and file systems."""
+    return connection.cursor().execute(_SESSION)
 
 
 def address(file: Location) -> str:

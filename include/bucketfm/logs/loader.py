@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -11,7 +12,7 @@ from datetime import date, timedelta
 import joblib
 
 from bucketfm.errors import BucketfmError
-from bucketfm.logs.duck import address, connect
+from bucketfm.logs.duck import address, connect, for_thread
 from bucketfm.logs.files import Part, complete_parts
 from bucketfm.logs.raw import RawFile
 from bucketfm.logs.reader import Reader
@@ -24,7 +25,8 @@ from bucketfm.storage import Location
 
 logger = logging.getLogger(__name__)
 
-_FILES_AT_ONCE = 4  # Each has a DuckDB, and so a memory limit, of its own.
+_FILES_AT_ONCE = 4  # They share one memory limit.
+_STORED = "read_parquet(?, hive_partitioning = false)"
 
 
 class Loader:
@@ -78,15 +80,17 @@ class Loader:
         expected = [*(header or []), *keys, *columns.features, *([] if table else columns.required), *columns.ignore]
 
         def read(location: Location) -> Piece | None:
-            with connect(self.shelf.folder, location) as connection:
+            with for_thread(shared) as connection:
                 if not (file := RawFile.open(connection, location, expected, [header] if header else [])):
                     return None
                 names = [name for name in file.names if not table or fold(name) != fold(table.key)]
                 schema, is_log = Schema.of(columns, names), table is None
-                return self._piece(Reader(connection, file, source, columns, schema, is_log, is_log, keys, day=day))
+                extra = [key for key in keys if schema.column(key) not in schema.id_columns]
+                return self._piece(Reader(connection, file, source, columns, schema, is_log, is_log, extra, day=day))
 
         # DuckDB reads a compressed file, or a Parquet row group, on one core. A lone file stays where Ctrl-C stops it.
-        with ThreadPoolExecutor(min(joblib.cpu_count(), _FILES_AT_ONCE)) as pool:
+        threads = min(joblib.cpu_count(), _FILES_AT_ONCE)
+        with connect(self.shelf.folder, *files) as shared, ThreadPoolExecutor(threads) as pool:
             pieces = list(filter(None, (pool.map if len(files) > 1 else map)(read, files)))
         if pieces:
             logger.info(
@@ -98,14 +102,16 @@ class Loader:
 
     def _piece(self, reader: Reader) -> Piece:
         stored = self.shelf.add(reader.copy)
-        query = "SELECT dayno, count(*) FROM read_parquet(?, hive_partitioning = false) GROUP BY ALL ORDER BY ALL"
+        query = f"SELECT dayno, count(*) FROM {_STORED} GROUP BY ALL ORDER BY ALL"
         counts = reader.connection.execute(query, [address(stored)]).fetchall()
+        described = reader.connection.execute(f"DESCRIBE FROM {_STORED}", [address(stored)]).fetchall()
         return Piece(
             file=stored.name,
             origin=reader.file.location.url,
             header=reader.file.names,
             features=reader.schema,
             keys=list(reader.keys),
+            integers=[name for name, kind, *_ in described if re.fullmatch(r"[ik]\d+", name) and kind == "BIGINT"],
             rows=sum(rows for _, rows in counts),
             days={EPOCH_DAY + timedelta(dayno): rows for dayno, rows in counts if dayno is not None},
         )

@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 
 from bucketfm.errors import BucketfmError
 from bucketfm.logs import cells, spelling
-from bucketfm.logs.duck import address
+from bucketfm.logs.duck import PARQUET, address
 from bucketfm.logs.raw import SAMPLE_ROWS, RawFile, explained
 from bucketfm.spec.schema import Schema, require_columns
 from bucketfm.spec.source import Columns, Source, fold
@@ -35,6 +35,8 @@ _KINDS = {
     "clock": r"TIMESTAMP.*|DATE",
     "text": r".*",
 }
+_FITS_BIGINT = re.compile(r"U?(TINYINT|SMALLINT|INTEGER)|BIGINT")
+_INTEGER_OR_EMPTY = re.compile(r"((0|-?[1-9][0-9]{0,17})(\.0)?)?")
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,7 @@ class Cell:
     sql: str
     kind: str
     item_kind: str
+    fits_bigint: bool
 
 
 @dataclass(frozen=True)
@@ -89,18 +92,29 @@ class Reader:
                         raise
 
     def copy(self, target: Path) -> None:
-        """Write the rows to a Parquet file, on all cores."""
+        """Write the rows to a Parquet file, on all cores.
+
+        A column of IDs that are all integers is written as BIGINT, which is quicker than text in every later pass.
+        """
         self.file.check_end()
         with explained(self.file.location):
             try:
-                self._scanned(lambda strict: self.connection.execute(self._select(strict, str(target))))
+                self._copy(target, [column for column, cell in self._roles["ids"].items() if self._has_integers(cell)])
             except duckdb.Error as error:
-                if "bad row" not in str(error):
+                if "not an integer" not in str(error):
                     raise
-                for _ in self.batches():  # Only a scan in order knows the line.
-                    pass
-                # No row is bad, so a thread of the lenient scan began inside a quoted cell.
-                self.connection.execute(self._select(True, str(target)))
+                self._copy(target, [])
+
+    def _copy(self, target: Path, integers: list[str]) -> None:
+        try:
+            self._scanned(lambda strict: self.connection.execute(self._select(strict, str(target), integers)))
+        except duckdb.Error as error:
+            if "bad row" not in str(error):
+                raise
+            for _ in self.batches():  # Only a scan in order knows the line.
+                pass
+            # No row is bad, so a thread of the lenient scan began inside a quoted cell.
+            self.connection.execute(self._select(True, str(target), integers))
 
     def _scanned(self, query: Callable[[bool], Any]) -> Any:
         for strict in self._modes():
@@ -115,9 +129,10 @@ class Reader:
         """Whether to scan strictly, in the order to try. sql/scan.sql says how the two differ."""
         return [True] if self.file.may_end_in_quotes() else [False, True]
 
-    def _select(self, strict: bool, target: str | None = None) -> str:
+    def _select(self, strict: bool, target: str | None = None, integers: Sequence[str] = ()) -> str:
         self.connection.execute("SET TimeZone = ?", [self.source.timezone])
-        return render("read", "duckdb", scan=self._scan(strict), strict=strict, target=target, **self._roles)
+        scan = self._scan(strict)
+        return render("read", "duckdb", scan=scan, strict=strict, target=target, integers=integers, **self._roles)
 
     def _scan(self, strict: bool) -> str:
         return render("scan", "duckdb", file=self.file, path=address(self.file.location), strict=strict, cells=cells)
@@ -158,6 +173,7 @@ class Reader:
             "dayno": self.day and (self.day - spelling.EPOCH_DAY).days,
             "decimal": self.source.decimal or self._decimal_mark([*numbers.values(), *outcome], [*ids.values()]),
             "cells": cells,
+            "parquet": PARQUET,
             "spelling": spelling,
         }
 
@@ -165,13 +181,18 @@ class Reader:
         index = self.file.index(name)
         assert index is not None
         declared = self.file.types[index]
-        return Cell(name, f"c{index}", kind_of(declared), kind_of(declared.rpartition("[")[0]))
+        item_kind = kind_of(declared.rpartition("[")[0])
+        return Cell(name, f"c{index}", kind_of(declared), item_kind, bool(_FITS_BIGINT.fullmatch(declared)))
 
     def _sample(self, cell: Cell) -> list[str]:
         if self.file.format == "csv":
             return [row[int(cell.sql[1:])] for row in self.file.sample]
         query = f"SELECT coalesce(CAST({cell.sql} AS VARCHAR), '') FROM {self._scan(False)} LIMIT {SAMPLE_ROWS}"
         return [value for (value,) in self.connection.execute(query).fetchall()]
+
+    def _has_integers(self, cell: Cell) -> bool:
+        """A guess from the type or the first rows. `copy` checks every row."""
+        return cell.fits_bigint or all(_INTEGER_OR_EMPTY.fullmatch(value) for value in self._sample(cell))
 
     def _no_click(self, label: Cell) -> int | None:
         """Whether non-clicks are 0 or -1. A file with both has a third class, such as "unknown"."""

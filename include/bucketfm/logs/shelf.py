@@ -27,7 +27,7 @@ from bucketfm.spec.base import Section
 from bucketfm.spec.source import fold
 from bucketfm.storage import Location
 
-FORMAT = 1
+FORMAT = 2
 
 # A file that was replaced is kept this long, for runs that are still reading it.
 GRACE_SECONDS = 24 * 3600
@@ -41,6 +41,8 @@ class Piece(Section):
     header: list[str]
     features: Schema
     keys: list[str]
+    integers: list[str] = []
+    """The ID and key columns that are BIGINT, and not text. Format 1 has none."""
     rows: int
     days: dict[date, int]
     """The number of rows in each."""
@@ -48,6 +50,8 @@ class Piece(Section):
     def column(self, name: str, role: str) -> str | None:
         """Where the file has this column, if it was loaded in this role: `i`, `n`, `t`, or `k` for a key."""
         found = self._columns.get((role, fold(name)))
+        if not found and role == "k":
+            found = self._columns.get(("i", fold(name)))  # A key that is also an ID is stored once.
         if not found and (role == "k" or fold(name) in map(fold, self.header)):
             raise BucketfmError(f"{self.origin} was loaded before the spec gave {name!r} its role. Load it again.")
         return found
@@ -73,6 +77,8 @@ class Scan:
 
     paths: list[str]
     columns: dict[str, str | None]
+    integers: list[str]
+    """The wanted columns that they hold as integers."""
 
 
 def feature_names(pieces: list[Piece]) -> list[str]:
@@ -125,7 +131,9 @@ class Shelf:
         scans: dict[str, Scan] = {}
         for piece in pieces:
             columns = {column: piece.column(name, column[0]) for column, name in names.items()}
-            scans.setdefault(str(columns), Scan([], columns)).paths.append(address(self.file(piece)))
+            integers = [column for column, own in columns.items() if own in piece.integers]
+            scan = scans.setdefault(str((columns, integers)), Scan([], columns, integers))
+            scan.paths.append(address(self.file(piece)))
         return list(scans.values())
 
     def add(self, write: Callable[[Path], None]) -> Location:

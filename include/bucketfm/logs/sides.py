@@ -83,6 +83,7 @@ def _check_keys(shelf: Shelf, key: str, pieces: list[Piece], origin: str) -> Non
         repeated = connection.execute(query, [[address(shelf.file(piece)) for piece in pieces]]).fetchone()
     if repeated:
         raise BucketfmError(
-            f"{origin} has a duplicate key: {key!r} is {repeated[0]!r} in {repeated[1]} rows. Keep one row for each."
+            f"{origin} has a duplicate key: {key!r} is {str(repeated[0])!r} in {repeated[1]} rows. "
+            "Keep one row for each."
         )
     shelf.write(name, None, stamp, [])

@@ -89,7 +89,7 @@ class LogStore:
         found = self._find(days or None)
         if gone := [day for day in days if day not in found]:
             raise OSError(f"the log of {gone[0]} was removed or is being rewritten. Try again once it is complete.")
-        sides = self._sides(days)
+        sides = [side for side in self._sides(days) if side.names(schema)]
         joined = {column for side in sides for column in side.names(schema)}
         names = {column: name for column, name in schema.names.items() if column not in joined}
         names |= {f"k{index}": side.key for index, side in enumerate(sides)}
@@ -99,7 +99,15 @@ class LogStore:
         scans += [(given, (), scan) for given, own in self._given().items() for scan in shelf.scans(own, names)]
         if not scans:
             raise BucketfmError(f"{self._origin} has no rows" + (f" for {max(days)}." if days else ": it is empty."))
-        return render("log", "duckdb", snapshot=None, scans=scans, sides=sides, schema=schema)
+        every = [scan for *_, scan in scans]
+        integer_keys = [
+            all(f"k{index}" in scan.integers for scan in every)
+            and all("k" in scan.integers for scan in side.scans(schema))
+            for index, side in enumerate(sides)
+        ]
+        return render(
+            "log", "duckdb", snapshot=None, scans=scans, sides=sides, schema=schema, integer_keys=integer_keys
+        )
 
     def keep_side_tables(self, schema: Schema, days: Sequence[date], folder: Location) -> None:
         """Write each side table as of the last day to `folder/<index>/`: its key as `k`, and its canonical columns."""

@@ -28,7 +28,7 @@ def bucket_logs(run: Run, warehouse: Warehouse) -> int:
     with run.timed("bucket_logs"):
         files = RunFiles(run)
         days = [date.fromisoformat(day) for day in run.manifest("checked")["days"]]
-        sql = WorkingTables(warehouse, files.schema, warehouse.log(files.schema, days))
+        sql = WorkingTables(warehouse, files.schema, days)
         timeline = sql.timeline()
         own = timeline.filter(pc.is_null(timeline["given"]))
         if not own.num_rows:

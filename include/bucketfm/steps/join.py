@@ -17,6 +17,7 @@ from bucketfm.ensemble.model import write_model
 from bucketfm.errors import BucketfmError
 from bucketfm.evaluation.calibration import Calibration, calibrate, sigmoid, steadied
 from bucketfm.evaluation.metrics import auc, summarize
+from bucketfm.features.batch import with_text_ids
 from bucketfm.fm.weights import SparseWeights
 from bucketfm.logs.layout import Layout
 from bucketfm.run import Run
@@ -113,4 +114,5 @@ def _score_shard(files: RunFiles, shard: int) -> None:
         rows = rows.append_column(name, pa.array(values))
     (folder / f"scored/{shard:05}.parquet").write_table(rows.select(["clicked", "n", "draw", *scores]))
     below = DRAWS * TEST_SAMPLE_ROWS // files.run.manifest("buckets")["test_rows"]
-    (folder / f"test_sample/{shard:05}.parquet").write_table(rows.filter(pc.field("draw") < below))
+    sample = with_text_ids(rows.filter(pc.field("draw") < below), files.schema)
+    (folder / f"test_sample/{shard:05}.parquet").write_table(sample)

@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from bucketfm.ensemble.model import Model
 from bucketfm.errors import BucketfmError
+from bucketfm.features.batch import with_text_ids
 from bucketfm.logs.duck import connect
 from bucketfm.logs.files import find_parts, unfinished
 from bucketfm.logs.layout import Layout
@@ -63,5 +64,6 @@ def _loaded(store: LogStore, day: date, model: Model) -> Iterator[pa.RecordBatch
     with connect(store.loader.shelf.folder) as connection:
         query = f"SELECT * EXCLUDE (given) FROM ({store.log(schema, [day])}) WHERE given IS NULL"
         for batch in connection.sql(query).to_arrow_reader(BATCH_ROWS):
-            named = batch.rename_columns([schema.names.get(column, column) for column in batch.schema.names])
+            names = [schema.names.get(column, column) for column in batch.schema.names]
+            named = with_text_ids(batch, schema).rename_columns(names)
             yield beside(named, "ctr", pa.array(model.score(batch)))

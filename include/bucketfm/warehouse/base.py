@@ -36,7 +36,8 @@ class Warehouse(Protocol):
     ) -> Location:
         """Replace the working table `name` with the rows of `select`, as Parquet in the run's `tables/<name>`.
 
-        `columns` gives each column's type, BIGINT, INT, DOUBLE or STRING, in order, partition columns last.
+        `columns` gives each column's type, in order, partition columns last: BIGINT, INT, DOUBLE, STRING, or ID.
+        An ID is its canonical text or, if the engine holds the whole column so, the integer that this text spells.
         `slices` are conditions of which each row meets one. An engine may take them in turn, to work in less memory.
         """
 

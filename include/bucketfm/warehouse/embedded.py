@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import date
 
-from bucketfm.logs.duck import connect
+from bucketfm.logs.duck import PARQUET, connect
 from bucketfm.logs.store import LogStore
 from bucketfm.run import Run
 from bucketfm.spec import Schema
@@ -38,13 +38,16 @@ class EmbeddedWarehouse:
         partition_by: Sequence[str] = (),
         slices: Sequence[str] = (),
     ) -> Location:
-        typed = ", ".join(f'CAST("{column}" AS {kind}) AS "{column}"' for column, kind in columns.items())
+        typed = ", ".join(
+            f'"{column}"' if kind == "ID" else f'CAST("{column}" AS {kind}) AS "{column}"'
+            for column, kind in columns.items()
+        )
         layout = f"PARTITION_BY ({', '.join(partition_by)})" if partition_by else "PER_THREAD_OUTPUT"
         with (self._tables / name).replacing() as draft, connect(self._tables) as duck:
             duck.execute("SET preserve_insertion_order = false")
             for condition in slices or ["true"]:
                 rows = f"SELECT {typed} FROM ({select}) WHERE {condition}"
-                duck.execute(f"COPY ({rows}) TO {_quoted(draft)} (FORMAT parquet, APPEND, {layout})")
+                duck.execute(f"COPY ({rows}) TO {_quoted(draft)} ({PARQUET}, APPEND, {layout})")
         return self._tables / name
 
     def expose(self, name: str, table: str, part: str) -> None:

@@ -106,6 +106,7 @@ class HiveWarehouse:
         partition_by: Sequence[str] = (),
         slices: Sequence[str] = (),
     ) -> Location:
+        columns = {column: "STRING" if kind == "ID" else kind for column, kind in columns.items()}
         return self._fill(name, select, columns, self.run.folder / f"tables/{name}", partition_by)
 
     def expose(self, name: str, table: str, part: str) -> None:

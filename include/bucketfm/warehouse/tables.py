@@ -1,6 +1,7 @@
 """The working tables of one run, each written from the SQL template of its name."""
 
 import math
+from datetime import date
 from itertools import pairwise
 from typing import Any
 
@@ -20,6 +21,7 @@ from bucketfm.warehouse.templates import render
 TRAIN_SAMPLE = (200_000, 100_000)
 VALID_SAMPLE = (400_000, 100_000)
 _STRATA = [("click", 1), ("nonclick", 0), ("valid", 1), ("valid", 0), ("test", 1), ("test", 0)]
+_FEATURE_TYPES = {"i": "ID", "n": "DOUBLE", "t": "STRING"}
 _PIECES = 200  # Identical rows, or the impressions of a counted one, are stored as about this many rows at most.
 _REDRAWS = 20
 _SLICE_ROWS = 4_000_000
@@ -27,10 +29,10 @@ _MAX_SLICES = 32  # Each may scan a file that is not in order of time again.
 
 
 class WorkingTables:
-    def __init__(self, warehouse: Warehouse, schema: Schema, log: str) -> None:
+    def __init__(self, warehouse: Warehouse, schema: Schema, days: list[date]) -> None:
         self._warehouse = warehouse
         self._schema = schema
-        self._log = log
+        self._days = days
         self._last_days: list[int] = []
         self._row_columns = {
             "clicked": "INT",
@@ -40,13 +42,13 @@ class WorkingTables:
             "period": "INT",
             "draw": "INT",
         }
-        self._row_columns |= {name: "DOUBLE" if name in schema.number_columns else "STRING" for name in schema.columns}
+        self._row_columns |= {name: _FEATURE_TYPES[name[0]] for name in schema.columns}
 
     def _write(
         self, name: str, columns: dict[str, str], partition_by: tuple[str, ...] = (), by_day: str = "", **values: Any
     ) -> Location:
         rows = self._warehouse.table("rows")
-        select = render(name, self._warehouse.dialect, schema=self._schema, log=self._log, rows=rows, **values)
+        select = render(name, self._warehouse.dialect, schema=self._schema, rows=rows, **values)
         return self._warehouse.write(name, select, columns, partition_by, self._slices(by_day) if by_day else ())
 
     def _slices(self, column: str) -> list[str]:
@@ -63,7 +65,7 @@ class WorkingTables:
             "clicks": "BIGINT",
             "impressions": "BIGINT",
         }
-        timeline = self._write("timeline", columns).dataset().to_table()
+        timeline = self._write("timeline", columns, log=self._warehouse.log(Schema(), self._days)).dataset().to_table()
         self._last_days = _last_days_of_slices(timeline)
         return timeline
 
@@ -75,6 +77,7 @@ class WorkingTables:
                 self._row_columns | {"part": "STRING", "bucket": "INT"},
                 ("part", "bucket"),
                 by_day="dayno",
+                log=self._warehouse.log(self._schema, self._days),
                 cuts={part: cut.redrawn(attempt) for part, cut in split.cuts.items()},
                 buckets=buckets,
                 max_pieces=math.ceil(_PIECES / buckets) * buckets,
