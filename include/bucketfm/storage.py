@@ -130,8 +130,16 @@ class Location:
 
         return ds.dataset(self.path, format="parquet", filesystem=self.fs)
 
-    def write_table(self, table: pa.Table) -> None:
+    def read_table(self) -> pa.Table:
+        """One Parquet file. Not through `dataset`, whose import takes longer than scoring a small file."""
+        import pyarrow as pa
+        import pyarrow.parquet as pq
+
+        return pq.ParquetFile(pa.BufferReader(self.read_bytes())).read()
+
+    def write_table(self, table: pa.Table, **options: Any) -> None:
+        """`options` go to Arrow's Parquet writer."""
         import pyarrow.parquet as pq
 
         with self.replacing() as draft:
-            pq.write_table(table, draft.path, filesystem=self.fs)
+            pq.write_table(table, draft.path, filesystem=self.fs, **options)

@@ -7,7 +7,7 @@ from typing import Any
 from bucketfm.errors import BucketfmError
 from bucketfm.storage import Location
 
-FORMAT = 1
+FORMAT = 2
 _NAME = "model.json"
 _BLOCK = 1 << 22
 
@@ -29,9 +29,10 @@ def verify(folder: Location) -> dict[str, Any]:
         ) from None
     except ValueError:
         raise _damaged(folder, _NAME) from None
-    if content.get("format", FORMAT) != FORMAT:
+    if content.get("format", FORMAT) not in range(1, FORMAT + 1):
         raise BucketfmError(
-            f"the model in {folder} has format {content['format']}, and this bucketfm reads {FORMAT}. Upgrade bucketfm."
+            f"the model in {folder} has format {content['format']}, and this bucketfm reads up to {FORMAT}. "
+            "Upgrade bucketfm."
         )
     if content.pop("crc32", None) != _checksum(content):
         raise _damaged(folder, _NAME)

@@ -16,7 +16,7 @@ from bucketfm.ensemble.members import Compact, Ensemble
 from bucketfm.evaluation.calibration import Calibration
 from bucketfm.features.batch import Batch, Columns
 from bucketfm.features.encoder import Encoder
-from bucketfm.features.stored import load_encoder, save_encoder
+from bucketfm.features.stored import load_encoder
 from bucketfm.fm.weights import SparseWeights
 from bucketfm.logs.layout import Layout
 from bucketfm.storage import Location
@@ -79,16 +79,17 @@ class Model:
 def write_model(
     folder: Location,
     layout: Layout,
-    encoder: Encoder,
+    encoder_folder: Location,
     members: Iterable[SparseWeights],
     shares: list[float],
     calibration: Calibration,
 ) -> None:
     with folder.replacing() as draft:
         layout.save(draft)
-        save_encoder(encoder, draft)
+        for file in encoder_folder.children():
+            (draft / file.name).write_bytes(file.read_bytes())
         for index, member in enumerate(members):
-            member.save(_member_file(draft, index))
+            member.save_small(_member_file(draft, index))
         seal(draft, {"shares": shares, "calibration": asdict(calibration)})
 
 

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import Any
 
+import joblib
 import numpy as np
 
 from bucketfm.evaluation.calibration import calibrate
@@ -17,6 +19,7 @@ from bucketfm.spec import Spec
 
 _MAX_ROWS = 2_000_000
 _MIN_TRIALS = 4
+_TRIALS_AT_ONCE = 2  # Each holds a copy of the rows.
 _LEAST_ERROR = 2e-5  # A share of the loss. Without it, gains that are sure but tiny would spend the budget.
 _BUDGET = 800_000_000  # Fields visited, over all epochs of all trials: a few seconds.
 _MIN_EVIDENCE = 1.5  # Standard errors of the paired gain. A small valid would otherwise be followed into its noise.
@@ -65,11 +68,16 @@ def choose(
     start = Settings(factor_rate=factor_rate, factor_l2=0.02, max_epochs=40, average=not is_paper)
 
     train = train.take(slice(None, None, math.ceil(len(train) / _MAX_ROWS)))
-    trials = _Trials(encoder, train, valid, offset, forest_logits, spec.seed)
-    best = Choice(replace(start, **given), keeps_leaves=True)  # type: ignore[arg-type]
-    for name, moves in [*_MOVES.items()] * 2:
+    first = Choice(replace(start, **given), keeps_leaves=True)  # type: ignore[arg-type]
+    with ThreadPoolExecutor(min(joblib.cpu_count(), _TRIALS_AT_ONCE)) as pool:
+        return _search(first, fixed, _Trials(encoder, train, valid, offset, forest_logits, spec.seed, pool))
+
+
+def _search(best: Choice, fixed: set[str], trials: _Trials) -> Choice:
+    for name, moves in [(name, moves) for name, moves in _MOVES.items() if name not in fixed] * 2:
         before = best
-        for move in [] if name in fixed else moves:
+        trials.expect([best, *(move(best) for move in moves)])
+        for move in moves:
             # Leaves cost time in every member and every score, so they go unless they measure better.
             while trials.prefers(move(best), best, 0 if name == "leaves" else _MIN_EVIDENCE):
                 best = move(best)
@@ -85,12 +93,31 @@ class _Trials:
     """
 
     def __init__(
-        self, encoder: Encoder, train: Examples, valid: Examples, offset: float, forest: np.ndarray | None, seed: int
+        self,
+        encoder: Encoder,
+        train: Examples,
+        valid: Examples,
+        offset: float,
+        forest: np.ndarray | None,
+        seed: int,
+        pool: Executor,
     ) -> None:
         self._encoder, self._train, self._valid = encoder, train, valid
         self._offset, self._forest, self._seed = offset, forest, seed
         self._losses: dict[Choice, np.ndarray | None] = {}
         self._spent = 0
+        self._pool = pool
+        self._started: dict[Choice, Future[tuple[np.ndarray, int]]] = {}
+
+    def expect(self, choices: list[Choice]) -> None:
+        """Start trials ahead. One that is never asked for costs no budget, so the number of cores changes nothing."""
+        for choice in choices if self._has_budget else []:
+            if choice not in self._started:
+                self._started[choice] = self._pool.submit(self._run, choice)
+
+    @property
+    def _has_budget(self) -> bool:
+        return len(self._losses) < _MIN_TRIALS or self._spent < _BUDGET
 
     def prefers(self, challenger: Choice, holder: Choice, evidence: float) -> bool:
         held, challenged = self._row_losses(holder), self._row_losses(challenger)
@@ -102,14 +129,17 @@ class _Trials:
 
     def _row_losses(self, choice: Choice) -> np.ndarray | None:
         """None if training diverged, or the budget is spent."""
-        if choice not in self._losses and (len(self._losses) < _MIN_TRIALS or self._spent < _BUDGET):
+        if choice not in self._losses and self._has_budget:
+            self.expect([choice])
             try:
-                self._losses[choice] = self._run(choice)
+                self._losses[choice], work = self._started[choice].result()
+                self._spent += work
             except DivergedError:
                 self._losses[choice] = None
         return self._losses.get(choice)
 
-    def _run(self, choice: Choice) -> np.ndarray:
+    def _run(self, choice: Choice) -> tuple[np.ndarray, int]:
+        """Each valid row's loss, and the work done."""
         encoder = self._encoder
         fields = encoder.n_fields - (0 if choice.keeps_leaves else len(encoder.leaf_trees))
         train, valid = (replace(rows, features=rows.features[:, :fields]) for rows in (self._train, self._valid))
@@ -123,7 +153,7 @@ class _Trials:
             self._offset,
             encoder.unseen[:fields],
         )
-        self._spent += (member.epochs + 2) * (len(train) + len(valid)) * (fields + 16)
+        work = (member.epochs + 2) * (len(train) + len(valid)) * (fields + 16)
         logits = member.valid_logits + self._offset
         predicted = calibrate(logits, self._forest, valid.labels, valid.counts).probabilities(logits, self._forest)
-        return -np.log(np.where(valid.labels, predicted, 1 - predicted))
+        return -np.log(np.where(valid.labels, predicted, 1 - predicted)), work

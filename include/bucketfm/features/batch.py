@@ -5,13 +5,17 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from typing import TypeAlias, TypeVar
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numba import njit
 
 from bucketfm.features.keys import hash_ids, id_values, mix_all
+from bucketfm.fm.examples import read_only
+from bucketfm.memory import recycled
 from bucketfm.spec import Schema
 from bucketfm.spec.schema import TOKEN_SEPARATOR
 
@@ -59,16 +63,13 @@ class Batch:
     @classmethod
     def of(cls, columns: Columns, schema: Schema, ordered_ids: Sequence[int], period_column: str = "dayno") -> Batch:
         rows = len(columns[schema.columns[0]])
-        ids = np.empty((len(schema.ids), rows), np.uint64)
+        ids = recycled((len(schema.ids), rows), np.uint64)
         for index, name in enumerate(schema.id_columns):
             ids[index] = hash_ids(columns[name])
-        numbers = np.empty((len(schema.numbers) + len(ordered_ids), rows))
-        for index, name in enumerate(schema.number_columns):
-            numbers[index] = columns[name]
-        for index, column in enumerate(ordered_ids, len(schema.numbers)):
-            numbers[index] = id_values(columns[f"i{column}"])
-        numbers = numbers.clip(-_LARGEST, _LARGEST, out=numbers).astype(np.float32)
-        numbers[np.isnan(numbers)] = MISSING_NUMBER
+        numbers = recycled((len(schema.numbers) + len(ordered_ids), rows), np.float32)
+        own = (np.asarray(columns[name], np.float64) for name in schema.number_columns)
+        for index, values in enumerate(chain(own, (id_values(columns[f"i{column}"]) for column in ordered_ids))):
+            _narrow(read_only(np.ascontiguousarray(values)), numbers[index])
         periods = np.full(rows, LATEST, np.int32)
         if period_column in (columns if isinstance(columns, Mapping) else columns.column_names):
             periods[:] = np.fmin(np.asarray(columns[period_column]), LATEST)
@@ -76,7 +77,9 @@ class Batch:
 
     def take(self, rows: np.ndarray | slice) -> Batch:
         ids, numbers = (
-            np.ascontiguousarray(block[:, rows]) if isinstance(rows, slice) else block.take(rows, axis=1)
+            np.ascontiguousarray(block[:, rows])
+            if isinstance(rows, slice)
+            else block.take(rows, 1, recycled((len(block), len(rows)), block.dtype), "wrap")
             for block in (self.ids, self.numbers)
         )
         return Batch(ids, numbers, [tokens.take(rows) for tokens in self.tokens], self.periods[rows])
@@ -92,6 +95,12 @@ class Batch:
     def pair_keys(self, pairs: list[tuple[int, int]]) -> np.ndarray:
         """uint64 [pairs, rows]."""
         return np.array([mix_all(self.ids[first], self.ids[second]) for first, second in pairs])
+
+
+@njit(cache=True, nogil=True)
+def _narrow(values: np.ndarray, narrowed: np.ndarray) -> None:
+    for row in range(len(values)):
+        narrowed[row] = MISSING_NUMBER if np.isnan(values[row]) else min(max(values[row], -_LARGEST), _LARGEST)
 
 
 def with_text_ids(rows: Rows, schema: Schema) -> Rows:

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 from numba import njit
 
-from bucketfm.features.history import CLICKS, IMPRESSIONS, PERIOD, History, as_records
+from bucketfm.features.history import CLICKS, IMPRESSIONS, PERIOD, TICKS_PER_DAY, History, as_records
 from bucketfm.features.keys import hash_ids, mix_all
 from bucketfm.features.vocabulary import SLOTS, Vocabulary
 from bucketfm.fm.simd import prefetch
@@ -32,7 +32,7 @@ def read_counts(
     counts: Iterable[pa.RecordBatch], n_fields: int, min_count: int | None, dated: bool
 ) -> tuple[Vocabulary, History | None]:
     """Fields from `n_fields` on are pairs, which have a history and no feature. The history is None if not counted."""
-    batches = [_keyed(batch, n_fields) for batch in counts]
+    batches = [_keyed(batch, n_fields) for batch in counts if len(batch)]
     if not batches:
         return Vocabulary(np.empty(0, np.uint64), np.empty(0, np.int32), SLOTS * n_fields), None
     keys, fields, trained, records, times = (np.concatenate(arrays) for arrays in zip(*batches, strict=True))
@@ -49,17 +49,18 @@ def read_counts(
     first_day = int(np.nanmin(records[:, PERIOD])) if dated else None
     records[:, PERIOD] -= first_day or 0
     totals = _totals(records[fields == 0])
-    starts, records, first_seen = _by_entry(records, times, order, np.append(firsts, len(order)))
-    return vocabulary, History(starts, records, first_seen, totals, first_day)
+    kept = np.empty_like(records)
+    starts, first_seen = _by_entry(records, times, order, np.append(firsts, len(order)), kept)
+    return vocabulary, History(starts, kept[: starts[-1]], first_seen, totals, first_day)
 
 
 @njit(cache=True, nogil=True)
 def _by_entry(
-    records: np.ndarray, times: np.ndarray, order: np.ndarray, bounds: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """A history's starts, records and first times. Entry e has the rows `order[bounds[e]:bounds[e + 1]]`."""
+    records: np.ndarray, times: np.ndarray, order: np.ndarray, bounds: np.ndarray, kept: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """A history's starts and first times, and its records in `kept`. Entry e has `order[bounds[e]:bounds[e + 1]]`."""
     starts, first_seen = np.zeros(len(bounds), np.uint32), np.zeros(len(bounds) - 1, np.float32)
-    kept, end = np.empty_like(records), 0
+    end = 0
     for entry in range(len(first_seen)):
         for at in range(bounds[entry], bounds[entry + 1]):
             row, soon = order[at], order[min(at + _ROWS_AHEAD, len(order) - 1)]
@@ -77,7 +78,7 @@ def _by_entry(
                 first_seen[entry] = period + times[row]
             end += 1
         starts[entry + 1] = end
-    return starts, kept[:end], first_seen
+    return starts, first_seen
 
 
 @njit(inline="always")
@@ -94,7 +95,8 @@ def _keyed(batch: pa.RecordBatch, n_fields: int) -> tuple[np.ndarray, ...]:
         keys = np.where(is_pair, mix_all(keys, hash_ids(batch["second_id"])), keys)
     records = as_records(batch)
     # The time of day, in days. A log with days and no times has none.
-    times = np.nan_to_num(np.asarray(batch["first_ts"]) / _DAY - records[:, PERIOD]).astype(np.float32)
+    ticks = np.rint((np.asarray(batch["first_ts"]) / _DAY - records[:, PERIOD]) * TICKS_PER_DAY)
+    times = np.nan_to_num(ticks / TICKS_PER_DAY).astype(np.float32)
     keys = mix_all(keys, fields.astype(np.uint64))
     return keys, fields.astype(np.int16), np.asarray(batch["trained"]), records, times
 

@@ -17,6 +17,7 @@ from bucketfm.features.batch import LATEST, MISSING_NUMBER
 from bucketfm.fm.simd import prefetch
 
 FOLDS = 10
+TICKS_PER_DAY = 1024  # The steps in which a first time is kept.
 RECORD_COLUMNS = ("period", "clicks", "impressions")
 PERIOD, CLICKS, IMPRESSIONS = range(3)
 COUNT, LIFT, AGE, RECENT_COUNT, RECENT_LIFT = range(5)  # The inputs of a field. Without days, only the first two.
@@ -25,6 +26,7 @@ _LIFT = CLICKS
 _FIRST_SEEN, _RECENT_CLICKS, _RECENT_IMPRESSIONS, _RECENT_EXPECTED, _KNOWN_WIDTH = range(3, 8)
 _PRIOR_CLICKS = 8.0
 _DAILY_DECAY = 0.3
+_ROWS_AHEAD = 32
 
 
 @dataclass(frozen=True)
@@ -61,7 +63,10 @@ class History:
 
     @cached_property
     def _running(self) -> np.ndarray:
-        return _accumulate(self.starts, self.records, self.first_seen, self.totals, self._fading)
+        # Made here, because NumPy asks for huge pages and Numba does not. Random reads are then several times quicker.
+        known = np.zeros((len(self.records) + 1, _KNOWN_WIDTH), np.float32)
+        _accumulate(self.starts, self.records, self.first_seen, self.totals, self._fading, known)
+        return known
 
 
 def as_records(rows: pa.Table | pa.RecordBatch) -> np.ndarray:
@@ -73,6 +78,7 @@ def as_records(rows: pa.Table | pa.RecordBatch) -> np.ndarray:
 def _find_spans(starts: np.ndarray, records: np.ndarray, entries: np.ndarray, spans: np.ndarray) -> None:
     """Each row's first and end record. A loop of its own lets the cache misses overlap."""
     for row in range(len(entries)):
+        prefetch(starts, entries[min(row + _ROWS_AHEAD, len(entries) - 1)])
         spans[row, 0], spans[row, 1] = starts[max(entries[row], 0)], starts[entries[row] + 1]
         prefetch(records, np.int64(spans[row, 1]) * records.shape[1])
 
@@ -111,10 +117,14 @@ def _from_other_folds(
 
 @njit(cache=True, nogil=True, error_model="numpy")
 def _accumulate(
-    starts: np.ndarray, records: np.ndarray, first_seen: np.ndarray, totals: np.ndarray, fading: np.ndarray
-) -> np.ndarray:
-    """For each record, all that is known of its entry at the end of its day. Row 0 stands for knowing nothing."""
-    known = np.zeros((len(records) + 1, _KNOWN_WIDTH), np.float32)
+    starts: np.ndarray,
+    records: np.ndarray,
+    first_seen: np.ndarray,
+    totals: np.ndarray,
+    fading: np.ndarray,
+    known: np.ndarray,
+) -> None:
+    """For each record, write all that is `known` of its entry at the end of its day. Row 0 is for knowing nothing."""
     known[0, _LIFT], known[0, _FIRST_SEEN] = 1, -MISSING_NUMBER
     for entry in range(len(starts) - 1):
         clicks = impressions = expected = recent_clicks = recent_impressions = recent_expected = 0.0
@@ -133,7 +143,6 @@ def _accumulate(
             state[_LIFT] = (clicks + _PRIOR_CLICKS) / (expected + _PRIOR_CLICKS)
             state[_RECENT_CLICKS], state[_RECENT_IMPRESSIONS] = recent_clicks, recent_impressions
             state[_RECENT_EXPECTED] = recent_expected
-    return known
 
 
 @njit(cache=True, nogil=True, error_model="numpy")

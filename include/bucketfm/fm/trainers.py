@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
 
@@ -97,11 +97,12 @@ def _running_means(epochs: Iterator[Weights]) -> Iterator[Weights]:
     mean = next(epochs)
     yield mean
     for count, latest in enumerate(epochs, start=2):
-        mean = Weights(
-            mean.bias + (latest.bias - mean.bias) / count,
-            mean.linear + (latest.linear - mean.linear) / count,
-            mean.factors + (latest.factors - mean.factors) / count,
-        )
+        # In the latest epoch's own arrays: the mean so far may be the best, and is then kept.
+        for before, after in ((mean.linear, latest.linear), (mean.factors, latest.factors)):
+            after -= before
+            after /= count
+            after += before
+        mean = replace(latest, bias=mean.bias + (latest.bias - mean.bias) / count)
         yield mean
 
 

@@ -10,7 +10,7 @@ from bucketfm.errors import BucketfmError
 from bucketfm.fm.examples import cast_fields
 from bucketfm.storage import Location
 
-FORMAT = 1
+FORMAT = 2
 
 
 @dataclass(frozen=True)
@@ -59,8 +59,17 @@ class SparseWeights:
         return Weights(self.bias, linear, factors)
 
     def save(self, file: Location) -> None:
+        self._write(file, {"rows": self.rows, "linear": self.linear, "factors": self.factors})
+
+    def save_small(self, file: Location) -> None:
+        """For publishing: float16, which moves a logit by about 0.0001, and a bit for each feature to mark the rows."""
+        held = np.zeros(self.n_features, np.bool_)
+        held[self.rows] = True
+        linear, factors = self.linear.astype(np.float16), self.factors.astype(np.float16)
+        self._write(file, {"held": np.packbits(held), "linear": linear, "factors": factors})
+
+    def _write(self, file: Location, arrays: dict[str, np.ndarray]) -> None:
         scalars = {"format": [FORMAT], "n_features": [self.n_features], "bias": [float(self.bias)]}
-        arrays = {"rows": self.rows, "linear": self.linear, "factors": self.factors}
         file.write_arrays({name: np.array(value) for name, value in scalars.items()} | arrays)
 
     @staticmethod
@@ -68,6 +77,7 @@ class SparseWeights:
         arrays = file.read_arrays()
         if (found := arrays["format"].item()) > FORMAT:
             raise BucketfmError(f"{file} has format {found}, and this bucketfm reads up to {FORMAT}. Upgrade bucketfm.")
+        rows = arrays["rows"] if "rows" in arrays else np.flatnonzero(np.unpackbits(arrays["held"]))
         return SparseWeights(
-            arrays["bias"].item(), arrays["n_features"].item(), arrays["rows"], arrays["linear"], arrays["factors"]
+            arrays["bias"].item(), arrays["n_features"].item(), rows, arrays["linear"], arrays["factors"]
         )

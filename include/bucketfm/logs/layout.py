@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from bucketfm.errors import BucketfmError
 from bucketfm.logs import frames
@@ -56,7 +55,7 @@ class Layout:
 
     def save(self, folder: Location) -> None:
         for index, lookup in enumerate(self.lookups):
-            (folder / f"side_{index}.parquet").write_table(lookup.rows)
+            (folder / f"side_{index}.parquet").write_table(lookup.rows, compression="zstd")
         (folder / "layout.json").write_json(
             {
                 "format": FORMAT,
@@ -72,7 +71,8 @@ class Layout:
         saved = (folder / "layout.json").read_json()
         if saved["format"] > FORMAT:
             raise BucketfmError(f"{folder} was written by a later version of bucketfm. Upgrade this one.")
-        lookups = [Lookup(key, _read(folder / f"side_{index}.parquet")) for index, key in enumerate(saved["side_keys"])]
+        keys = saved["side_keys"]
+        lookups = [Lookup(key, (folder / f"side_{index}.parquet").read_table()) for index, key in enumerate(keys)]
         return cls(Source(**saved["source"]), Columns(**saved["columns"]), Schema(**saved["schema"]), lookups)
 
     def respelt(self, header: list[str] | None, time_format: str | None, decimal: str | None) -> Layout:
@@ -141,8 +141,3 @@ class Layout:
             if len(self._places) < 64:
                 self._places[labels] = known
         return known
-
-
-def _read(file: Location) -> pa.Table:
-    # Not through pyarrow.dataset, whose import takes longer than scoring a small file.
-    return pq.ParquetFile(pa.BufferReader(file.read_bytes())).read()

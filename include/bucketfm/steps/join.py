@@ -66,7 +66,7 @@ def _join(files: RunFiles) -> dict[str, Any]:
     )
     calibration = _calibration(files, Ensemble(list(map(Compact.of, kept)), kept_shares))
     layout = Layout.of(run.spec, files.schema, files.side_tables)
-    write_model(run.folder / "model", layout, encoder, kept, kept_shares, calibration)
+    write_model(run.folder / "model", layout, files.encoder_folder, kept, kept_shares, calibration)
     return {
         "buckets": [result | {"weight": share} for result, share in zip(results, shares, strict=True)],
         "auc_by_size": auc_by_size,
