@@ -116,7 +116,8 @@ class Location:
         import safetensors.numpy
 
         if not self.is_local:
-            return self.write_bytes(safetensors.numpy.save(arrays))
+            self.write_bytes(safetensors.numpy.save(arrays))
+            return
         with self.replacing() as draft:
             # This spares two copies of the arrays, but makes a file that only its owner may read.
             Path(draft.path).touch()

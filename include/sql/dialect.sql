@@ -4,6 +4,9 @@
 
 {% macro quotient(dividend, divisor) %}(({{ dividend }}) {{ "DIV" if hive else "//" }} ({{ divisor }})){% endmacro %}
 
+{# An argument of concat() that may be NULL. DuckDB skips those, and Hive gives NULL for the whole. #}
+{% macro or_empty(value) %}{{ "coalesce(CAST(%s AS STRING), '')" % value if hive else value }}{% endmacro %}
+
 {# 60 bits of MD5. The engines' own hash functions disagree with each other. #}
 {% macro stable_hash(text) -%}
 {% if hive -%}

@@ -127,35 +127,46 @@ WHERE dt IN ({% for spelt in scan.days %}{{ literal(spelt) }}{{ ", " if not loop
 {% endif %}
 {%- endmacro %}
 
-{% if not log %}
-SELECT {{ canonical(snapshot) }}
-{% else %}
-SELECT own.dayno{% for column in columns %}, {{ column }}{% endfor %}{% for cell in log.keep %}, x{{ loop.index0 }}{% endfor %},
-    {% if log.label %}
-    clicks, impressions, ts, CAST(NULL AS STRING) AS given,
-    {% endif %}
-    own.problem
-FROM (
+{% macro own_rows() -%}
+SELECT * FROM (
     SELECT
     {% if log.label %}
     CAST(greatest({{ clicked(log.label) }}, 0) AS BIGINT) AS clicks,
     CAST({{ number(log.impressions) if log.impressions else 1 }} AS BIGINT) AS impressions,
     CAST({{ seconds(log.time, log.time_format) if log.time else "NULL" }} AS BIGINT) AS ts,
+    CAST(NULL AS STRING) AS given,
     {% endif %}
     {% for cell in log.keep %}
     {{ cell.sql }} AS x{{ loop.index0 }},
     {% endfor %}
     {{ canonical(log) }}
-) own
+) canonical_rows
+{% if log.impressions %}
+WHERE impressions > 0 OR problem IS NOT NULL
+{% endif %}
+{%- endmacro %}
+
+{% macro joins() -%}
 {% for side in sides %}
-LEFT JOIN (SELECT {{ canonical(side) }}) side{{ loop.index0 }} ON own.k{{ loop.index0 }} = side{{ loop.index0 }}.k
+LEFT JOIN (SELECT {{ canonical(side) }}) side{{ loop.index0 }} ON own.{{ keys[loop.index0] }} = side{{ loop.index0 }}.k
     {% if side.days %}
     AND side{{ loop.index0 }}.dayno = CASE
         {% for dayno in side.days.values() | reverse %}WHEN own.dayno >= {{ dayno }} THEN {{ dayno }} {% endfor %}
     END
     {% endif %}
 {% endfor %}
-{% if log.impressions %}
-WHERE impressions > 0 OR own.problem IS NOT NULL
-{% endif %}
+{%- endmacro %}
+
+{% if part == "snapshot" %}
+SELECT {{ canonical(snapshot) }}
+{% elif part == "own" %}
+{{ own_rows() }}
+{% elif part == "joins" %}
+{{ joins() }}
+{% else %}
+SELECT own.dayno{% for column in columns %}, {{ column }}{% endfor %}{% for cell in log.keep %}, x{{ loop.index0 }}{% endfor %},
+    {{ "clicks, impressions, ts, given," if log.label }}
+    own.problem
+FROM ({{ own_rows() }}) own
+{{ joins() }}
 {% endif %}

@@ -1,4 +1,4 @@
-{# The embedded log as canonical rows: the loaded files, with the side tables joined. #}
+{# One `part` of the embedded log's SQL: its own rows, the joins of its side tables, or one side table's snapshot. #}
 {% from "canonical.sql" import as_text, literal %}
 
 {# Files that were loaded with the same columns are one scan. A column that they lack is NULL.
@@ -17,28 +17,25 @@ SELECT dayno, {{ stored(scan) }}
 {% endfor %}
 {%- endmacro %}
 
-{% if snapshot %}
-SELECT * EXCLUDE (dayno) FROM ({{ side_rows(snapshot) }})
+{% if part == "snapshot" %}
+SELECT * EXCLUDE (dayno) FROM ({{ side_rows(side) }})
+{% elif part == "own" %}
+{% for given, daynos, scan in scans %}
+SELECT clicks, impressions, ts, dayno, CAST({{ literal(given) if given else "NULL" }} AS VARCHAR) AS given,
+{{ stored(scan) }}
+{% if daynos %}
+WHERE dayno IN ({{ daynos | join(", ") }})
+{% endif %}
+{{ "UNION ALL" if not loop.last }}
+{% endfor %}
 {% else %}
-SELECT clicks, impressions, ts, log.dayno, given{% for column in schema.columns %}, {{ column }}{% endfor %}
-
-FROM (
-    {% for given, daynos, scan in scans %}
-    SELECT clicks, impressions, ts, dayno, CAST({{ literal(given) if given else "NULL" }} AS VARCHAR) AS given,
-    {{ stored(scan) }}
-    {% if daynos %}
-    WHERE dayno IN ({{ daynos | join(", ") }})
-    {% endif %}
-    {{ "UNION ALL" if not loop.last }}
-    {% endfor %}
-) log
-{% for side in sides %}
-{% set keys = ["log.k%d" % loop.index0, "side%d.k" % loop.index0] %}
+{% for side, key, by_integer in joins %}
+{% set keys = ["own." ~ key, "side%d.k" % loop.index0] %}
 LEFT JOIN ({{ side_rows(side) }}) side{{ loop.index0 }}
-    ON {{ keys | join(" = ") if integer_keys[loop.index0] else as_text(keys[0]) ~ " = " ~ as_text(keys[1]) }}
+    ON {{ keys | join(" = ") if by_integer else as_text(keys[0]) ~ " = " ~ as_text(keys[1]) }}
     {% if side.daynos %}
     AND side{{ loop.index0 }}.dayno = CASE
-        {% for dayno in side.daynos | reverse %}WHEN coalesce(log.dayno, {{ side.daynos[-1] }}) >= {{ dayno }} THEN {{ dayno }} {% endfor %}
+        {% for dayno in side.daynos | reverse %}WHEN coalesce(own.dayno, {{ side.daynos[-1] }}) >= {{ dayno }} THEN {{ dayno }} {% endfor %}
     END
     {% endif %}
 {% endfor %}

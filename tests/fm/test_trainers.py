@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from bucketfm.errors import BucketfmError
-from bucketfm.evaluation.calibration import calibrated_loss
+from bucketfm.evaluation.calibration import calibrated_losses
 from bucketfm.fm.examples import Examples
 from bucketfm.fm.scorer import score
 from bucketfm.fm.trainers import DivergedError, Settings, train_member
@@ -51,7 +51,7 @@ def test_reports_the_logits_and_loss_of_the_weights_it_returns(fit, world):
     member = fit(replace(world, valid=valid), valid_offset=-0.3)
     np.testing.assert_array_equal(member.valid_logits, score(member.weights, valid.features))
     assert member.valid_loss == pytest.approx(
-        calibrated_loss(member.valid_logits - 0.3, None, valid.labels, valid.counts)
+        calibrated_losses(member.valid_logits - 0.3, None, valid.labels, valid.counts).sum()
     )
 
 
@@ -132,7 +132,6 @@ def test_a_second_process_compiles_nothing(world):
     train_member("native", world.train, world.valid, 110, SETTINGS, 0)
     script = """
 import numpy as np
-from bucketfm.evaluation.calibration import calibrated_loss
 from bucketfm.fm.examples import Examples
 from bucketfm.fm.trainers import Settings, train_member
 rows = Examples(np.eye(2), [0, 1], [1, 1])

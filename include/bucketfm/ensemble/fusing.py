@@ -5,6 +5,7 @@ share. Those are projected on their leading eigenvectors.
 """
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 import numpy as np
 from numba import njit
@@ -20,7 +21,7 @@ _RANKS = (4, 8, 16, 32, 64)
 
 
 class ValidView:
-    """The members cut down to the features that valid holds, so that all of them fit in memory at once."""
+    """The members with `only` the features that valid holds, so that all of them fit in memory at once."""
 
     def __init__(self, members: Iterable[SparseWeights], valid: Examples, n_features: int) -> None:
         held = valid.features.ravel() if valid.bags is None else np.append(valid.features, valid.bags.features)
@@ -30,13 +31,7 @@ class ValidView:
         places[features] = np.arange(len(features))
         self._valid = valid.renumbered(places)
         self._frequencies = frequencies[features]
-        self._members = []
-        for member in members:
-            kept = np.flatnonzero(places[member.rows] >= 0)
-            rows = places[member.rows[kept]]
-            self._members.append(
-                SparseWeights(member.bias, len(features), rows, member.linear[kept], member.factors[kept])
-            )
+        self._members = [replace(member, n_features=len(features), rows=places[member.rows]) for member in members]
 
     def member_logits(self) -> list[np.ndarray]:
         return [self._score(member.dense()) for member in self._members]

@@ -11,7 +11,7 @@ from typing import Any
 import joblib
 import numpy as np
 
-from bucketfm.evaluation.calibration import calibrate
+from bucketfm.evaluation.calibration import calibrated_losses, evidence_of_gain
 from bucketfm.features.encoder import Encoder
 from bucketfm.fm.examples import Examples
 from bucketfm.fm.trainers import DivergedError, Settings, train_member
@@ -20,7 +20,6 @@ from bucketfm.spec import Spec
 _MAX_ROWS = 2_000_000
 _MIN_TRIALS = 4
 _TRIALS_AT_ONCE = 2  # Each holds a copy of the rows.
-_LEAST_ERROR = 2e-5  # A share of the loss. Without it, gains that are sure but tiny would spend the budget.
 _BUDGET = 800_000_000  # Fields visited, over all epochs of all trials: a few seconds.
 _MIN_EVIDENCE = 1.5  # Standard errors of the paired gain. A small valid would otherwise be followed into its noise.
 
@@ -123,9 +122,7 @@ class _Trials:
         held, challenged = self._row_losses(holder), self._row_losses(challenger)
         if held is None or challenged is None:
             return challenged is not None
-        gains = (held - challenged) * self._valid.counts
-        error = gains.std() * len(gains) ** 0.5
-        return bool(gains.sum() > evidence * max(error, _LEAST_ERROR * (held * self._valid.counts).sum()))
+        return evidence_of_gain(held, challenged) > evidence
 
     def _row_losses(self, choice: Choice) -> np.ndarray | None:
         """None if training diverged, or the budget is spent."""
@@ -154,6 +151,4 @@ class _Trials:
             encoder.unseen[:fields],
         )
         work = (member.epochs + 2) * (len(train) + len(valid)) * (fields + 16)
-        logits = member.valid_logits + self._offset
-        predicted = calibrate(logits, self._forest, valid.labels, valid.counts).probabilities(logits, self._forest)
-        return -np.log(np.where(valid.labels, predicted, 1 - predicted)), work
+        return calibrated_losses(member.valid_logits + self._offset, self._forest, valid.labels, valid.counts), work

@@ -6,12 +6,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from bucketfm.evaluation.metrics import log_loss
-
 # How far a slope, and the overall level, are expected to be off. A small valid then moves them little.
 _SLOPE_SPREAD = 0.15
 _LEVEL_SPREAD = 0.5
 _DRIFT = 0.03  # The least by which the log of the click rate is taken to move between train and valid.
+_LEAST_ERROR = 2e-5  # A share of the loss. Without it, gains that are sure but tiny would be followed.
 _NEWTON_STEPS = 25
 _LAST_STEP = 0.01  # Newton's method squares the error, so the step after this one would not matter.
 
@@ -66,9 +65,15 @@ def steadied(calibration: Calibration, labels: np.ndarray, counts: np.ndarray, t
     return replace(calibration, intercept=calibration.intercept + float(difference * noise / (noise + drift)))
 
 
-def calibrated_loss(
+def calibrated_losses(
     fm_logits: np.ndarray, forest_logits: np.ndarray | None, labels: np.ndarray, counts: np.ndarray
-) -> float:
-    """The log loss that is left after calibration, which is what every choice on valid goes by."""
-    calibration = calibrate(fm_logits, forest_logits, labels, counts)
-    return log_loss(labels, calibration.probabilities(fm_logits, forest_logits), counts)
+) -> np.ndarray:
+    """Each row's part of the log loss that is left after calibration, which is what every choice on valid goes by."""
+    predicted = calibrate(fm_logits, forest_logits, labels, counts).probabilities(fm_logits, forest_logits)
+    return -np.log(np.where(labels, predicted, 1 - predicted)) * (counts / counts.sum(dtype=np.int64))
+
+
+def evidence_of_gain(before: np.ndarray, after: np.ndarray) -> float:
+    """How far `calibrated_losses` fell, in paired standard errors."""
+    gains = before - after
+    return float(gains.sum() / max(gains.std() * len(gains) ** 0.5, _LEAST_ERROR * before.sum()))

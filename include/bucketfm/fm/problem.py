@@ -56,9 +56,9 @@ class Problem:
         slots = np.full(fields, -1, np.int32) if unseen is None or not settings.dropout else unseen.astype(np.int32)
         if slots.shape != (fields,):
             raise ValueError(f"{fields} fields came with {len(slots)} unseen slots")
-        trained = _features_in(train, n_features)
+        trained = features_in(train, n_features)
         trained[slots[slots >= 0]] = True
-        kept = trained | _features_in(valid, n_features)
+        kept = trained | features_in(valid, n_features)
         rows = np.flatnonzero(kept).astype(np.int32)
         places = np.zeros(n_features, np.int32)
         places[rows] = np.arange(len(rows), dtype=np.int32)
@@ -90,7 +90,7 @@ def log_odds(examples: Examples) -> float:
     return float(np.log((clicks + 0.5) / (examples.counts.sum(dtype=np.int64) - clicks + 0.5)))
 
 
-def _features_in(examples: Examples, n_features: int) -> np.ndarray:
+def features_in(examples: Examples, n_features: int) -> np.ndarray:
     """Which features the examples hold. This is also the bounds check that the training kernel relies on."""
     found = np.zeros(n_features, np.bool_)
     for features in [examples.features.ravel()] + ([examples.bags.features] if examples.bags else []):

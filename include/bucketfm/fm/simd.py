@@ -1,4 +1,4 @@
-"""Numba types for 16 float32 lanes, which is one cache line, and for 128 bytes, with the operations that kernels need.
+"""Numba types for 16 float32 lanes, which is one cache line, and for 256 bytes, with the operations that kernels need.
 
 LLVM maps them to whatever vectors the CPU has. Nothing here reorders or fuses arithmetic, so results do not depend on
 which those are. Offsets count elements from the start of a C-contiguous array and are not checked.
@@ -16,7 +16,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 LANES = 16
-BYTES = 128
+BYTES = 256
 
 _INT = ir.IntType(32)
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)

@@ -12,7 +12,7 @@ from itertools import islice
 import numpy as np
 
 from bucketfm.errors import BucketfmError
-from bucketfm.evaluation.calibration import calibrated_loss
+from bucketfm.evaluation.calibration import calibrated_losses, evidence_of_gain
 from bucketfm.fm import native, xlearn_trainer
 from bucketfm.fm.examples import Examples
 from bucketfm.fm.problem import Problem, Settings, log_odds
@@ -28,7 +28,10 @@ _TRAINERS = {"native": native.epochs, "xlearn": xlearn_trainer.epochs}
 _CLEAR_RISE = 2e-3
 _REAL_GAIN = 1e-4
 _PATIENCE = 2
-_STEADY_ROWS = 500_000  # With this many, the loss moves smoothly, and one such epoch is enough.
+# With this many rows the loss moves smoothly, and training ends with the first epoch that gains under so many standard
+# errors. That epoch is kept: a mean of members is at its best later than any one of them.
+_STEADY_ROWS = 500_000
+_MIN_EVIDENCE = 1.5
 
 
 class DivergedError(BucketfmError):
@@ -67,20 +70,23 @@ def train_member(
         raise BucketfmError(f"an FM needs rows to train and validate on, and got {len(train)} and {len(valid)}.")
     problem = Problem.of(train, valid, n_features, settings, seed, unseen)
     train, valid = problem.train, problem.valid
-    patience = 1 if len(train) >= _STEADY_ROWS else _PATIENCE
-    best, best_loss, stalls = None, math.inf, 0
+    is_steady = len(train) >= _STEADY_ROWS
+    best, best_loss, losses, stalls = None, math.inf, np.empty(0), 0
     with closing(_TRAINERS[trainer](problem)) as epochs, np.errstate(invalid="ignore", over="ignore"):
         candidates = _running_means(epochs) if settings.average else epochs
         for epoch, weights in enumerate(islice(candidates, settings.max_epochs), start=1):
             logits = score(weights, valid.features, valid.bags)
             if not np.isfinite(logits).all():
                 break
-            loss = calibrated_loss(logits + valid_offset, None, valid.labels, valid.counts)
+            earlier, losses = losses, calibrated_losses(logits + valid_offset, None, valid.labels, valid.counts)
+            loss = float(losses.sum())
+            if loss > best_loss * (1 + _CLEAR_RISE):
+                break
             stalls = 0 if loss < best_loss * (1 - _REAL_GAIN) else stalls + 1
-            if loss < best_loss:
+            if loss < best_loss or is_steady:
                 sparse = SparseWeights(weights.bias, n_features, problem.rows, weights.linear, weights.factors)
                 best, best_loss = Member(sparse, epoch, logits, loss), loss
-            if stalls == patience or loss > best_loss * (1 + _CLEAR_RISE):
+            if stalls == _PATIENCE or (is_steady and epoch > 1 and evidence_of_gain(earlier, losses) < _MIN_EVIDENCE):
                 break
 
     constant_loss = _log_loss(valid, np.full(len(valid), log_odds(train) + valid_offset))

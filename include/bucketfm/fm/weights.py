@@ -58,6 +58,11 @@ class SparseWeights:
         linear[self.rows], factors[self.rows] = self.linear, self.factors
         return Weights(self.bias, linear, factors)
 
+    def only(self, wanted: np.ndarray) -> SparseWeights:
+        """The weights of the features that the mask `wanted` marks."""
+        kept = np.flatnonzero(wanted[self.rows])
+        return SparseWeights(self.bias, self.n_features, self.rows[kept], self.linear[kept], self.factors.take(kept, 0))
+
     def save(self, file: Location) -> None:
         self._write(file, {"rows": self.rows, "linear": self.linear, "factors": self.factors})
 

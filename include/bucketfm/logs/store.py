@@ -10,6 +10,7 @@ from datetime import date
 from bucketfm.errors import BucketfmError
 from bucketfm.logs.duck import connect
 from bucketfm.logs.files import Part, complete_parts, find_parts, unfinished
+from bucketfm.logs.joins import SplitLog, own_columns
 from bucketfm.logs.loader import Loader
 from bucketfm.logs.shelf import Piece, feature_names
 from bucketfm.logs.sides import Side
@@ -86,34 +87,41 @@ class LogStore:
 
     def log(self, schema: Schema, days: Sequence[date]) -> str:
         """A SELECT of the canonical rows of `days`, or of all, and of the given valid and test sets."""
+        log, columns = (
+            self.split_log(schema, days),
+            ["clicks", "impressions", "ts", "own.dayno", "given", *schema.columns],
+        )
+        return f"SELECT {', '.join(columns)} FROM ({log.own}) own {log.joins}"
+
+    def split_log(self, schema: Schema, days: Sequence[date]) -> SplitLog:
         found = self._find(days or None)
         if gone := [day for day in days if day not in found]:
             raise OSError(f"the log of {gone[0]} was removed or is being rewritten. Try again once it is complete.")
         sides = [side for side in self._sides(days) if side.names(schema)]
         joined = {column for side in sides for column in side.names(schema)}
-        names = {column: name for column, name in schema.names.items() if column not in joined}
-        names |= {f"k{index}": side.key for index, side in enumerate(sides)}
+        names, keys = own_columns(schema, joined, [side.key for side in sides])
 
         shelf = self.loader.shelf
         scans = [("", only, scan) for only, own in _by_days_read(found).items() for scan in shelf.scans(own, names)]
         scans += [(given, (), scan) for given, own in self._given().items() for scan in shelf.scans(own, names)]
         if not scans:
             raise BucketfmError(f"{self._origin} has no rows" + (f" for {max(days)}." if days else ": it is empty."))
-        every = [scan for *_, scan in scans]
-        integer_keys = [
-            all(f"k{index}" in scan.integers for scan in every)
-            and all("k" in scan.integers for scan in side.scans(schema))
-            for index, side in enumerate(sides)
-        ]
-        return render(
-            "log", "duckdb", snapshot=None, scans=scans, sides=sides, schema=schema, integer_keys=integer_keys
+        joins = []
+        for side, key in zip(sides, keys, strict=True):
+            in_side = all("k" in scan.integers for scan in side.scans(schema))
+            joins.append((side, key, in_side and all(key in scan.integers for *_, scan in scans)))
+        own, joining = (
+            render("log", "duckdb", part=part, scans=scans, joins=joins, schema=schema) for part in ("own", "joins")
         )
+        return SplitLog(own, list(names), joining)
 
     def keep_side_tables(self, schema: Schema, days: Sequence[date], folder: Location) -> None:
         """Write each side table as of the last day to `folder/<index>/`: its key as `k`, and its canonical columns."""
         for index, side in enumerate(self._sides(days[-1:])):
             with connect(side.shelf.folder) as connection:
-                rows = connection.sql(render("log", "duckdb", snapshot=side, schema=schema)).to_arrow_table()
+                rows = connection.sql(
+                    render("log", "duckdb", part="snapshot", side=side, schema=schema)
+                ).to_arrow_table()
             (folder / f"{index}/rows.parquet").write_table(rows)
 
     @property

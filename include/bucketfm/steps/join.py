@@ -51,10 +51,10 @@ def _join(files: RunFiles) -> dict[str, Any]:
     aucs = np.array([result["auc"] for result in results]) + 1e-12
     shares = (aucs / aucs.sum()).tolist()
 
-    def members() -> Iterator[SparseWeights]:
-        return (SparseWeights.load(folder / "weights.safetensors") for folder in folders)
+    def members(name: str = "weights") -> Iterator[SparseWeights]:
+        return (SparseWeights.load(folder / f"{name}.safetensors") for folder in folders)
 
-    view = ValidView(members(), valid, encoder.n_features)
+    view = ValidView(members("valid_weights"), valid, encoder.n_features)
     running, auc_by_size = np.zeros(len(valid)), []
     for logits, share in zip(view.member_logits(), shares, strict=True):
         running += share * sigmoid(logits)

@@ -102,7 +102,8 @@ def _version_name(run: Run) -> str:
 def _candidate(run: Run, name: str) -> Candidate:
     split = run.manifest("buckets")
     # All that decides whether a row is a test row.
-    holdout = run.spec.source.test or [run.spec.seed, split["cuts"].get("test"), run.manifest("checked")["schema"]]
+    hashed = [run.manifest("checked")["schema"], [table.key for table in run.spec.side_tables]]
+    holdout = run.spec.source.test or [run.spec.seed, split["cuts"].get("test"), hashed]
     return Candidate(
         name=name,
         day=_day(run),

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from bucketfm.evaluation.metrics import auc
+from bucketfm.fm.problem import features_in
 from bucketfm.fm.trainers import Settings, train_member
 from bucketfm.run import Run
 from bucketfm.steps.files import RunFiles
@@ -31,7 +32,10 @@ def train_bucket(run: Run, index: int, files: RunFiles | None = None) -> dict[st
             "rows": int(rows.counts.sum(dtype=np.int64)),
         }
         with (files.members / str(index)).replacing() as draft:
-            replace(member.sparse, bias=member.sparse.bias + offset).save(draft / "weights.safetensors")
+            weights = replace(member.sparse, bias=member.sparse.bias + offset)
+            weights.save(draft / "weights.safetensors")
+            # The join chooses how to fuse from these, and so reads each member whole only once.
+            weights.only(features_in(valid, encoder.n_features)).save(draft / "valid_weights.safetensors")
             (draft / "member.json").write_json(result)
         logger.info("Trained bucket %d: valid AUC %.4f after %d epochs", index, result["auc"], member.epochs)
         return result

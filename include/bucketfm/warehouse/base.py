@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from datetime import date
 from typing import Protocol
 
+from bucketfm.logs.joins import SplitLog
 from bucketfm.spec import Schema
 from bucketfm.storage import Location
 from bucketfm.warehouse.templates import Dialect
@@ -22,6 +23,9 @@ class Warehouse(Protocol):
 
     def log(self, schema: Schema, days: Sequence[date]) -> str:
         """A SELECT of canonical rows: `clicks`, `impressions`, `ts`, `dayno`, `given` and `schema.columns`."""
+
+    def split_log(self, schema: Schema, days: Sequence[date]) -> SplitLog:
+        """The same rows, before and after their side tables are joined."""
 
     def keep_side_tables(self, schema: Schema, days: Sequence[date], folder: Location) -> None:
         """Store in `folder` what scoring needs to join the side tables without a warehouse."""

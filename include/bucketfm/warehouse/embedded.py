@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from datetime import date
 
 from bucketfm.logs.duck import PARQUET, connect
+from bucketfm.logs.joins import SplitLog
 from bucketfm.logs.store import LogStore
 from bucketfm.run import Run
 from bucketfm.spec import Schema
@@ -26,6 +27,9 @@ class EmbeddedWarehouse:
 
     def log(self, schema: Schema, days: Sequence[date]) -> str:
         return self._store.log(schema, days)
+
+    def split_log(self, schema: Schema, days: Sequence[date]) -> SplitLog:
+        return self._store.split_log(schema, days)
 
     def keep_side_tables(self, schema: Schema, days: Sequence[date], folder: Location) -> None:
         self._store.keep_side_tables(schema, days, folder)

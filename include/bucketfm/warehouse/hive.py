@@ -11,6 +11,7 @@ from typing import Any
 import pyarrow as pa
 
 from bucketfm.errors import BucketfmError
+from bucketfm.logs.joins import SplitLog
 from bucketfm.logs.spelling import EPOCH_DAY
 from bucketfm.run import Run, model_home
 from bucketfm.spec import Schema
@@ -91,6 +92,9 @@ class HiveWarehouse:
         if not days:
             raise BucketfmError(f"{self.source.table} has no partitions. Load a day into it.")
         return self.source.rows(schema, days)
+
+    def split_log(self, schema: Schema, days: Sequence[date]) -> SplitLog:
+        return self.source.split(schema, days)
 
     def keep_side_tables(self, schema: Schema, days: Sequence[date], folder: Location) -> None:
         for index in range(len(self.run.spec.side_tables)):

@@ -11,6 +11,7 @@ from typing import Any
 
 from bucketfm.errors import BucketfmError
 from bucketfm.logs import cells, spelling
+from bucketfm.logs.joins import SplitLog, own_columns
 from bucketfm.spec import Schema, Spec
 from bucketfm.spec.schema import require_columns
 from bucketfm.spec.source import fold
@@ -98,13 +99,22 @@ class HiveLog:
 
     def rows(self, schema: Schema, days: Sequence[date], labelled: bool = True, keep: Sequence[str] = ()) -> str:
         """A SELECT of canonical rows, with each row's `problem`, and the columns to `keep` as x0, x1..."""
+        return self._render(part="rows", columns=schema.columns, **self._scans(schema, days, labelled, keep))
+
+    def split(self, schema: Schema, days: Sequence[date]) -> SplitLog:
+        scans = self._scans(schema, days, True, ())
+        own, joins = (self._render(part=part, **scans) for part in ("own", "joins"))
+        return SplitLog(own, list(scans["log"]["cells"]), joins)
+
+    def _scans(self, schema: Schema, days: Sequence[date], labelled: bool, keep: Sequence[str]) -> dict[str, Any]:
         table, columns = self.table, self.spec.columns
-        sides = [self._side(index, schema, days) for index in range(len(self._sides))]
+        sides = [side for index in range(len(self._sides)) if (side := self._side(index, schema, days))["features"]]
         joined = {column for side in sides for column in side["features"]}
-        own = {column: name for column, name in schema.names.items() if column not in joined}
+        names, key_columns = own_columns(schema, joined, [side["key"] for side in sides])
+        own = {column: name for column, name in names.items() if column[0] != "k"}
         needed = [name for name in own.values() if fold(name) not in map(fold, columns.fixed)]
         require_columns(needed, list(table.types), table)
-        keys = {f"k{index}": side.key for index, side in enumerate(self.spec.side_tables)}
+        keys = {column: name for column, name in names.items() if column not in own}
         outcome = [_cell(table, name) for name in columns.outcome if labelled]
         time = _cell(table, columns.time) if columns.time and labelled else None
         scan = self._scan(table, own, keys, days) | {
@@ -114,12 +124,12 @@ class HiveLog:
             "time_format": time and self._time_format(time),
             "keep": [_cell(table, name) for name in keep],
         }
-        return self._render(log=scan, sides=sides, columns=schema.columns)
+        return {"log": scan, "sides": sides, "keys": key_columns}
 
     def side_rows(self, index: int, schema: Schema, days: Sequence[date]) -> tuple[str, list[str]]:
         """A SELECT of the snapshots that `days` read, with the key as `k`; and the canonical columns in it."""
         side = self._side(index, schema, days)
-        return self._render(log=None, snapshot=side), list(side["features"])
+        return self._render(part="snapshot", snapshot=side), list(side["features"])
 
     def _render(self, **values: Any) -> str:
         timezone = self.spec.source.timezone
@@ -140,7 +150,7 @@ class HiveLog:
         if table.days is not None and not snapshots:
             raise BucketfmError(f"{table} has dated snapshots, but none from {max(days)} or before.")
         first = max((day for day in snapshots if day <= min(days)), default=date.min)
-        return self._scan(table, features, {"k": key}, [day for day in snapshots if day >= first])
+        return self._scan(table, features, {"k": key}, [day for day in snapshots if day >= first]) | {"key": key}
 
     def _scan(
         self, table: Table, features: dict[str, str], keys: dict[str, str], days: Sequence[date]

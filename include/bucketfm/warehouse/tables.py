@@ -5,7 +5,6 @@ from datetime import date
 from itertools import pairwise
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 
 from bucketfm.errors import BucketfmError
@@ -25,7 +24,7 @@ _FEATURE_TYPES = {"i": "ID", "n": "DOUBLE", "t": "STRING"}
 _PIECES = 200  # Identical rows, or the impressions of a counted one, are stored as about this many rows at most.
 _REDRAWS = 20
 _SLICE_ROWS = 4_000_000
-_MAX_SLICES = 32  # Each may scan a file that is not in order of time again.
+_MAX_SLICES = 32  # Or up to twice as many. Each may scan a file that is not in order of time again.
 
 
 class WorkingTables:
@@ -77,7 +76,7 @@ class WorkingTables:
                 self._row_columns | {"part": "STRING", "bucket": "INT"},
                 ("part", "bucket"),
                 by_day="dayno",
-                log=self._warehouse.log(self._schema, self._days),
+                log=self._warehouse.split_log(self._schema, self._days),
                 cuts={part: cut.redrawn(attempt) for part, cut in split.cuts.items()},
                 buckets=buckets,
                 max_pieces=math.ceil(_PIECES / buckets) * buckets,
@@ -130,10 +129,12 @@ class WorkingTables:
 
 def _last_days_of_slices(timeline: pa.Table) -> list[int]:
     """Where to cut the log into runs of days that can each be grouped in memory."""
-    days = timeline.drop_columns(["given", "minute_start"]).drop_null().sort_by("dayno")
-    rows = days["impressions"].to_numpy().cumsum()
-    total = rows[-1] if len(rows) else 0
-    slices = min(math.ceil(total / _SLICE_ROWS), _MAX_SLICES)
-    return np.unique(
-        days["dayno"].to_numpy()[rows.searchsorted(np.arange(1, slices) * total / max(slices, 1))]
-    ).tolist()
+    days = timeline.group_by("dayno").aggregate([("impressions", "sum")]).drop_null().sort_by("dayno").to_pydict()
+    limit = max(_SLICE_ROWS, sum(days["impressions_sum"]) / _MAX_SLICES)
+    last_days, taken = [], 0
+    for index, rows in enumerate(days["impressions_sum"]):
+        if taken and taken + rows > limit:
+            last_days.append(days["dayno"][index - 1])
+            taken = 0
+        taken += rows
+    return last_days
