@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING
 
-import joblib
 import numpy as np
 import pyarrow as pa
 
@@ -20,11 +18,12 @@ from bucketfm.features.stored import load_encoder
 from bucketfm.fm.weights import SparseWeights
 from bucketfm.logs.layout import Layout
 from bucketfm.storage import Location
+from bucketfm.threads import map_in_threads
 
 if TYPE_CHECKING:
     import pandas as pd
 
-_PIECE = 8192  # Rows for one thread at a time.
+_PIECE = 8000  # Rows for one thread at a time.
 
 
 @dataclass(frozen=True)
@@ -66,8 +65,7 @@ class Model:
         if len(batch) <= _PIECE:
             return self._score_piece(batch)
         starts = range(0, len(batch), _PIECE)
-        with ThreadPoolExecutor(joblib.cpu_count()) as pool:
-            return np.concatenate([*pool.map(lambda at: self._score_piece(batch.take(slice(at, at + _PIECE))), starts)])
+        return np.concatenate(map_in_threads(lambda at: self._score_piece(batch.take(slice(at, at + _PIECE))), starts))
 
     def _score_piece(self, batch: Batch) -> np.ndarray:
         encoded = self.encoder.encode(batch, with_forest=True)

@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-import joblib
 import numpy as np
 
 from bucketfm.ensemble.members import mean_of_probabilities
@@ -17,6 +15,7 @@ from bucketfm.fm.examples import Examples
 from bucketfm.fm.scorer import score
 from bucketfm.fm.trainers import DivergedError, Member, Settings, train_member
 from bucketfm.steps.files import RunFiles
+from bucketfm.threads import map_in_threads
 
 _RATE_MULTIPLES = (1, 0.3, 3, 0.1)
 
@@ -63,8 +62,7 @@ class Lab:
             member = self._fit(rows, offset, setup, self._chosen[setup], index + 1)
             return self._on_test(member, setup) + offset, auc(valid.labels, member.valid_logits, valid.counts)
 
-        with ThreadPoolExecutor(joblib.cpu_count()) as pool:
-            logits, aucs = zip(*pool.map(fit, range(self._sizes["count"])), strict=True)
+        logits, aucs = zip(*map_in_threads(fit, range(self._sizes["count"])), strict=True)
         for size in range(1, len(logits) + 1):
             yield mean_of_probabilities(logits[:size], np.divide(aucs[:size], sum(aucs[:size])).tolist())
 

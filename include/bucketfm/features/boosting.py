@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import os
 from dataclasses import dataclass, replace
+from importlib import import_module
 from itertools import combinations
+from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 import joblib
@@ -110,11 +112,15 @@ def _alike_numbers(numbers: np.ndarray) -> list[tuple[int, int]]:
     return [pair for pair in pairs[: min(len(numbers), _MAX_RATIOS)] if likeness[pair] > _LEAST_LIKENESS]
 
 
-def _fit(train: _Sample, valid: _Sample | None, settings: dict[str, Any]) -> Trees:
+def load_lightgbm() -> ModuleType:
+    """Imported late, because that takes a second."""
     # OpenMP reads this as it loads. Threads that spin while they wait are many times slower beside other tasks.
     os.environ.setdefault("OMP_WAIT_POLICY", "passive")
-    import lightgbm
+    return import_module("lightgbm")
 
+
+def _fit(train: _Sample, valid: _Sample | None, settings: dict[str, Any]) -> Trees:
+    lightgbm = load_lightgbm()
     threads = joblib.cpu_count() if train.inputs.size > _SMALL_SAMPLE else 1
     parameters = _COMMON | {"num_threads": threads} | settings
     rows = lightgbm.Dataset(train.inputs.T, train.labels, weight=train.weights, params=parameters)

@@ -8,7 +8,10 @@ from dataclasses import dataclass
 import numpy as np
 from numba import njit
 
+from bucketfm.fm.simd import prefetch
 from bucketfm.memory import recycled
+
+_AHEAD = 512
 
 
 def cast_fields(instance: object, **dtypes: type) -> None:
@@ -105,6 +108,8 @@ class Examples:
 
 @njit(cache=True, nogil=True)
 def _look_up(places: np.ndarray, features: np.ndarray, found: np.ndarray) -> None:
-    """NumPy would first copy the features to int64."""
+    """NumPy would first copy the features to int64, and then wait for each rare one's place."""
+    last = len(features) - 1
     for at in range(len(features)):
+        prefetch(places, features[np.uint64(min(at + _AHEAD, last))])
         found[at] = places[np.uint32(features[at])]

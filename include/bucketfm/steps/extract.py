@@ -1,17 +1,19 @@
 """extract_features: build the encoder, encode what all members share, and choose their settings."""
 
 import logging
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, replace
 from functools import partial
 
 from bucketfm.ensemble.tuning import choose
-from bucketfm.features.boosting import learn_encoder
+from bucketfm.features.boosting import learn_encoder, load_lightgbm
 from bucketfm.features.counts import read_counts
 from bucketfm.features.encoder import Encoder
 from bucketfm.features.stored import save_encoder, save_trees
 from bucketfm.features.trees import Trees
 from bucketfm.run import Run
 from bucketfm.steps.files import RunFiles, Spread, in_process, write_examples
+from bucketfm.threads import side_by_side
 
 logger = logging.getLogger(__name__)
 
@@ -21,13 +23,19 @@ def extract_features(run: Run, spread: Spread = in_process, files: RunFiles | No
         files = files or RunFiles(run)
         for stale in (files.members, files.encoded, files.encoder_folder):
             stale.remove()
-        files.encoder = encoder = learn_encoder(_counted(files), files.train_sample, files.valid_sample, run.spec)
+        counted, train, valid, _ = side_by_side(
+            lambda: _counted(files), lambda: files.train_sample, lambda: files.valid_sample, load_lightgbm
+        )
+        files.encoder = encoder = learn_encoder(counted, train, valid, run.spec)
         save_encoder(encoder, files.encoder_folder)
         write_examples(files.encode(files.valid_sample), files.encoded / "valid")
-        spread(partial(_encode_clicks, files), list(range(len(files.shards("click")))))
+        with ThreadPoolExecutor(1) as pool:
+            non_clicks = pool.submit(files.non_clicks, 0)
+            spread(partial(_encode_clicks, files), list(range(len(files.shards("click")))))
 
         forest_logits = encoder.encode(files.valid_sample.batch, with_forest=True).forest_logits
-        choice = choose(run.spec, encoder, files.training_set(0), files.valid, files.offset(0), forest_logits)
+        first_set = files.with_clicks(non_clicks.result())
+        choice = choose(run.spec, encoder, first_set, files.valid, files.offset(0), forest_logits)
         if not choice.keeps_leaves:
             files.encoder = encoder = replace(encoder, leaf_trees=Trees.blank())
             save_trees(encoder, files.encoder_folder)

@@ -95,11 +95,17 @@ class RunFiles:
 
     def training_set(self, index: int) -> Examples:
         """All the clicks, and the non-clicks of one bucket."""
+        return self.with_clicks(self.non_clicks(index))
+
+    def non_clicks(self, index: int) -> Examples:
+        return self.encode(self.read(self.bucket(index)))
+
+    def with_clicks(self, non_clicks: Examples) -> Examples:
         clicks = self.clicks
         copied = Examples(
             clicks.features, clicks.labels, clicks.counts * self.run.spec.buckets.click_copies, clicks.bags
         )
-        return Examples.concat([copied, self.encode(self.read(self.bucket(index)))])
+        return Examples.concat([copied, non_clicks])
 
     def offset(self, index: int) -> float:
         """What undoes a training set's sampling in a logit: minus ln N, for N equal buckets."""

@@ -1,9 +1,6 @@
 """The DAG's steps in one process, without Airflow."""
 
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
-
-import joblib
 
 from bucketfm.fm.xlearn_trainer import require_xlearn
 from bucketfm.run import Run
@@ -13,6 +10,7 @@ from bucketfm.steps.extract import extract_features
 from bucketfm.steps.files import RunFiles
 from bucketfm.steps.join import join_ensemble
 from bucketfm.steps.train import train_bucket
+from bucketfm.threads import map_in_threads
 from bucketfm.warehouse.base import Warehouse
 
 
@@ -24,7 +22,6 @@ def run_steps(run: Run, warehouse: Warehouse) -> dict[str, Any]:
     count = bucket_logs(run, warehouse)
     files = RunFiles(run)
     extract_features(run, files=files)
-    # Threads share the encoder and the clicks, and the kernels release the GIL.
-    with ThreadPoolExecutor(joblib.cpu_count()) as pool:
-        list(pool.map(lambda index: train_bucket(run, index, files), range(count)))
+    # Threads share the encoder and the clicks.
+    map_in_threads(lambda index: train_bucket(run, index, files), range(count))
     return join_ensemble(run, files=files)

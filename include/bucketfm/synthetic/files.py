@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass
 from datetime import date, timedelta
 from functools import cached_property, partial
@@ -12,7 +11,6 @@ from itertools import chain
 from os import PathLike
 from typing import Any
 
-import joblib
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
@@ -21,6 +19,7 @@ import pyarrow.parquet
 from bucketfm.errors import BucketfmError
 from bucketfm.storage import Location
 from bucketfm.synthetic.worlds import PairsOnly, SearchAds, World
+from bucketfm.threads import map_in_threads
 
 FIRST_DAY = date(2026, 1, 1)
 TRUTH = "true_ctr"
@@ -96,13 +95,12 @@ def write_log(
         size = table.size(max([days, *written]))
         keys = (np.arange(first, min(first + _PART_ROWS, size)) for first in range(0, size, _PART_ROWS))
         _write_file(root / f"{table.name}.{recipe.suffix}", (pa.table(table.rows(some)) for some in keys))
-    with ThreadPoolExecutor(joblib.cpu_count()) as pool:
-        for index in missing:
-            with partitions[index].replacing() as draft:
-                draft.make_folder()
-                list(pool.map(partial(_write_part, draft, recipe, index), range(0, rows_per_day, _PART_ROWS)))
-                (draft / "_SUCCESS").write_bytes(b"")
-            logging.getLogger(__name__).info(f"Wrote {rows_per_day:,} synthetic rows for {dates[index]}")
+    for index in missing:
+        with partitions[index].replacing() as draft:
+            draft.make_folder()
+            map_in_threads(partial(_write_part, draft, recipe, index), range(0, rows_per_day, _PART_ROWS))
+            (draft / "_SUCCESS").write_bytes(b"")
+        logging.getLogger(__name__).info(f"Wrote {rows_per_day:,} synthetic rows for {dates[index]}")
     return dates
 
 
