@@ -11,6 +11,7 @@ from bucketfm.features.keys import mix
 from bucketfm.features.labelled import Labelled
 
 _MAX_PAIRS = 8
+_MAX_PAIR_VALUES = 8e6  # In all. Every task and server holds their history, at about 100 bytes each.
 _MAX_COLUMNS = 32  # The search for pairs is quadratic, so a wider log offers only its most telling columns.
 _MIN_EVIDENCE = 3.0  # A z-score on valid.
 _VALUE_BINS = 16
@@ -26,7 +27,7 @@ class Findings:
     """Pairs of columns whose history is worth counting."""
 
 
-def screen(train: Labelled, valid: Labelled) -> Findings:
+def screen(train: Labelled, valid: Labelled, log_rows: int) -> Findings:
     """Take what explains, on valid, some of what the single IDs leave. The rows' numbers end with every ID's value."""
     ids = np.concatenate([train.batch.ids, valid.batch.ids], axis=1)
     fit = _AdditiveFit(train, valid)
@@ -50,15 +51,25 @@ def screen(train: Labelled, valid: Labelled) -> Findings:
     # A pair's past may tell either way: whoever has clicked an item may be done with it.
     evidence = {(a, b): abs(fit.trial(ids[a], ids[b])[0]) for a, b in combinations(columns, 2)}
     pairs: list[tuple[int, int]] = []
+    room = _MAX_PAIR_VALUES
     for a, b in sorted(evidence, key=evidence.__getitem__, reverse=True)[: 4 * _MAX_PAIRS]:
         if evidence[a, b] <= _MIN_EVIDENCE or len(pairs) == _MAX_PAIRS:
             break
         left, step = fit.trial(ids[a], ids[b])
         # Overfitted single IDs also tell against a pair a little, so that way needs more evidence.
-        if left > _MIN_EVIDENCE or left < -2 * _MIN_EVIDENCE:
+        if -2 * _MIN_EVIDENCE <= left <= _MIN_EVIDENCE:
+            continue
+        if (size := _distinct_in_log(train.batch.pair_keys([(a, b)])[0], log_rows)) <= room:
+            room -= size
             pairs.append((a, b))
             fit.add(step * (left > 0))
     return Findings(ordered_ids, pairs)
+
+
+def _distinct_in_log(sample: np.ndarray, log_rows: int) -> float:
+    """Heaps' law, with the share of values met once as its exponent. That share falls with size, so this errs high."""
+    counts = np.unique(sample, return_counts=True)[1]
+    return len(counts) * (log_rows / len(sample)) ** float(np.mean(counts == 1))
 
 
 class _AdditiveFit:

@@ -51,7 +51,7 @@ def bucket_logs(run: Run, warehouse: Warehouse) -> int:
         sql.sample(sizes)
 
         history = run.spec.uses_history and bool(files.schema.ids)
-        findings = _screen(files) if history else Findings([], [])
+        findings = _screen(files, sum(size["stored_rows"] for size in sizes)) if history else Findings([], [])
         sql.counts(history, findings.pairs)
         files.side_tables.remove()
         warehouse.keep_side_tables(files.schema, days, files.side_tables)
@@ -83,9 +83,10 @@ def bucket_count(settings: Buckets, split: Split) -> int:
     return max(1, min(round(split.non_clicks / max(split.clicks, 1) / settings.non_clicks_per_click), settings.cap))
 
 
-def _screen(files: RunFiles) -> Findings:
+def _screen(files: RunFiles, rows: int) -> Findings:
     every_id = range(len(files.schema.ids))
-    return screen(*(Labelled.read(files.sample(part).dataset(), files.schema, every_id) for part in ("train", "valid")))
+    train, valid = (Labelled.read(files.sample(part).dataset(), files.schema, every_id) for part in ("train", "valid"))
+    return screen(train, valid, rows)
 
 
 def _extreme(sizes: list[dict[str, Any]], column: str, pick: Any, parts: tuple[str, ...]) -> int | None:
