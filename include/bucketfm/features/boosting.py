@@ -17,6 +17,7 @@ from bucketfm.features.history import LIFT
 from bucketfm.features.labelled import Labelled
 from bucketfm.features.trees import Trees
 from bucketfm.spec import Spec
+from bucketfm.threads import map_in_threads
 
 if TYPE_CHECKING:
     import lightgbm
@@ -40,6 +41,9 @@ _COMMON = {
 _REGULARISED = {"min_data_in_leaf": 40, "lambda_l2": 10, "feature_fraction": 0.5}
 _SLOW = {"learning_rate": 0.03, "num_iterations": 800, "early_stopping_round": 100}
 _SLOW |= {"bagging_fraction": 0.6, "bagging_freq": 1}
+# A small sample gets a second forest. Alone it is no better, but it errs in other ways.
+_RANDOM_SPLITS = {"extra_trees": True, "num_leaves": 32, "bagging_seed": 1, "feature_fraction_seed": 1}
+_RANDOM_SPLITS |= {"learning_rate": 0.05, "num_iterations": 400, "early_stopping_round": 60}
 _QUICK = {"learning_rate": 0.12, "num_iterations": 200, "early_stopping_round": 15}
 
 
@@ -61,6 +65,7 @@ def learn_encoder(counted: Encoder, train: Labelled, valid: Labelled, spec: Spec
     # Finer bins and larger trees as there are more clicks to fill them.
     size = 8 if clicks < _FEW_CLICKS else 16 if clicks < 50_000 else 32
     encoder = replace(counted, edges=[] if is_paper else [_bin_edges(values, size) for values in train.batch.numbers])
+    encoder = replace(encoder, ranked=clicks < _FEW_CLICKS and not is_paper)
     readable = encoder.label_free_inputs
     if not readable or spec.features.trees == 0:
         return encoder
@@ -89,8 +94,9 @@ def learn_encoder(counted: Encoder, train: Labelled, valid: Labelled, spec: Spec
     encoder = replace(encoder, leaf_trees=replace(leaf_trees, inputs=np.array(readable, np.int32)[leaf_trees.inputs]))
     if is_paper:
         return encoder
-    pace = _SLOW if fitted.inputs.size <= _SMALL_SAMPLE else _QUICK
-    forest = _fit(fitted, sample(valid), _REGULARISED | pace | {"num_leaves": size, "seed": spec.seed})
+    held_out, common = sample(valid), _REGULARISED | {"num_leaves": size, "seed": spec.seed}
+    paces = (_SLOW, _SLOW | _RANDOM_SPLITS) if fitted.inputs.size <= _SMALL_SAMPLE else (_QUICK,)
+    forest = Trees.mean(map_in_threads(lambda pace: _fit(fitted, held_out, common | pace), paces))
     forest.values[0] += offset
     return replace(encoder, forest=forest)
 
@@ -121,11 +127,14 @@ def load_lightgbm() -> ModuleType:
 
 def _fit(train: _Sample, valid: _Sample | None, settings: dict[str, Any]) -> Trees:
     lightgbm = load_lightgbm()
-    threads = joblib.cpu_count() if train.inputs.size > _SMALL_SAMPLE else 1
-    parameters = _COMMON | {"num_threads": threads} | settings
+    is_small = train.inputs.size <= _SMALL_SAMPLE
+    parameters = _COMMON | {"num_threads": 1 if is_small else joblib.cpu_count()} | settings
     rows = lightgbm.Dataset(train.inputs.T, train.labels, weight=train.weights, params=parameters)
     held_out = [rows.create_valid(valid.inputs.T, valid.labels, weight=valid.weights)] if valid else []
-    return as_trees(lightgbm.train(parameters, rows, valid_sets=held_out), settings["num_leaves"])
+    booster = lightgbm.train(parameters, rows, valid_sets=held_out, keep_training_booster=True)
+    if is_small:
+        booster.best_iteration = 0  # Keeps the trees after it: a small valid stops too soon, the more so for a blend.
+    return as_trees(booster, settings["num_leaves"])
 
 
 def as_trees(booster: lightgbm.Booster, leaves: int) -> Trees:

@@ -1,6 +1,7 @@
 """The one feature space that all members share.
 
-A row's one-hot fields are its IDs, then its numbers' bins, then its leaves. Features are numbered in that order too.
+A row's one-hot fields are its IDs, then its numbers' bins, then its leaves. Features are numbered in that order too,
+with the numbers' ranks, if there are any, before the bins. Ranks and tokens have values, and so go in a row's bag.
 """
 
 from __future__ import annotations
@@ -20,6 +21,7 @@ from bucketfm.memory import recycled
 from bucketfm.spec import Schema
 
 _CHUNK = 4000  # Rows whose tree inputs stay in the cache. A power of two would put all columns in the same cache sets.
+_RANK_SPAN = 4
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,9 @@ class Encoded:
 @dataclass(frozen=True)
 class Encoder:
     """`edges` has the bin edges of each number, or none at all. `ratios` are pairs of numbers.
+
+    If `ranked`, each number is also one feature whose value rises with its bin. Bins alone share nothing with their
+    neighbours, which wastes a small log.
 
     The leaves of `leaf_trees` are fields of the FMs. The `forest` is scored beside the FMs. Only the forest reads
     click rates: an FM that meets an ID beside a rate made from the ID's other rows learns to work out the label.
@@ -46,12 +51,13 @@ class Encoder:
     ratios: list[tuple[int, int]] = field(default_factory=list)
     leaf_trees: Trees = field(default_factory=Trees.blank)
     forest: Trees = field(default_factory=Trees.blank)
+    ranked: bool = False
 
     @cached_property
     def offsets(self) -> np.ndarray:
         """The first feature of each bin field and leaf field, and last the number of features."""
         sizes = [len(edges) + 1 for edges in self.edges] + [self.leaf_trees.leaves] * len(self.leaf_trees)
-        return np.cumsum([self.vocabulary.size, *sizes]).astype(np.int32)
+        return np.cumsum([self.vocabulary.size + self.ranked * len(self.edges), *sizes]).astype(np.int32)
 
     @cached_property
     def _edge_table(self) -> np.ndarray:
@@ -59,6 +65,12 @@ class Encoder:
         for row, edges in zip(table, self.edges, strict=True):
             row[: len(edges)] = edges
         return table
+
+    @cached_property
+    def _rank_of_bin(self) -> np.ndarray:
+        """Evenly spaced around zero, which is also the value of a missing number."""
+        ranks = [np.append(0, (np.arange(len(edges)) + 0.5) / len(edges) - 0.5) for edges in self.edges]
+        return (np.concatenate(ranks) * _RANK_SPAN).astype(np.float32)
 
     @cached_property
     def _ratio_table(self) -> np.ndarray:
@@ -106,7 +118,7 @@ class Encoder:
                     forest_logits[rows] = self.forest.logits(inputs)
             learned += self.offsets[:-1, None]
             features[rows] = fields.T
-        return Encoded(features, self._bags(batch.tokens) if batch.tokens else None, forest_logits)
+        return Encoded(features, self._bags(batch.tokens, features), forest_logits)
 
     def _look_up(self, batch: Batch) -> tuple[np.ndarray, np.ndarray]:
         """The IDs' vocabulary entries, and the fields [fields, rows] with the IDs' filled in."""
@@ -129,11 +141,18 @@ class Encoder:
             _derive(inputs, np.arange(numbers + LIFT, derived, width or 1), self._ratio_table, inputs[derived:])
         return inputs
 
-    def _bags(self, columns: list[Tokens]) -> Bags:
+    def _bags(self, columns: list[Tokens], one_hot: np.ndarray) -> Bags | None:
         """A cell's m tokens each get the value 1/sqrt(m), so that a long list weighs what one ID does."""
-        starts = np.sum([tokens.starts for tokens in columns], axis=0)
+        ranks = self.ranked * len(self.edges)
+        if not ranks and not columns:
+            return None
+        starts = sum((tokens.starts for tokens in columns), np.arange(len(one_hot) + 1) * ranks)
         features, values = np.empty(starts[-1], np.int32), np.empty(starts[-1], np.float32)
-        filled = starts[:-1].copy()
+        if ranks:
+            places = starts[:-1, None] + np.arange(ranks)
+            features[places] = self.vocabulary.size + np.arange(ranks)
+            values[places] = self._rank_of_bin[one_hot[:, len(self.schema.ids) :][:, :ranks] - self.offsets[0]]
+        filled = starts[:-1] + ranks
         for number, tokens in enumerate(columns, len(self.schema.ids)):
             places = np.repeat(filled - tokens.starts[:-1], tokens.lengths) + np.arange(len(tokens.keys))
             found = np.empty((1, len(places)), np.int32)

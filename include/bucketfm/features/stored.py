@@ -30,6 +30,7 @@ def save_encoder(encoder: Encoder, folder: Location) -> None:
             "pairs": encoder.pairs,
             "ordered_ids": encoder.ordered_ids,
             "ratios": encoder.ratios,
+            "ranked": encoder.ranked,
             "edges": [edges[1:].tolist() for edges in encoder.edges],
         }
     )
@@ -58,6 +59,7 @@ def load_encoder(folder: Location) -> Encoder:
         [(above, below) for above, below in settings["ratios"]],
         Trees(**(folder / "leaf_trees.safetensors").read_arrays()),
         Trees(**(folder / "forest.safetensors").read_arrays()),
+        settings.get("ranked", False),
     )
 
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -36,16 +37,27 @@ class Trees:
             np.zeros(splits, np.uint8), np.zeros(splits, np.int32), thresholds, np.zeros((trees, leaves), np.float32)
         )
 
+    @classmethod
+    def mean(cls, forests: Sequence[Trees]) -> Trees:
+        """One forest whose logit is the mean of theirs."""
+        joined, first = cls.blank(sum(map(len, forests)), max(forest.leaves for forest in forests)), 0
+        for forest in forests:
+            for name, array in asdict(replace(forest, values=forest.values / len(forests))).items():
+                getattr(joined, name)[first : first + len(forest), : array.shape[1]] = array
+            first += len(forest)
+        return joined
+
     @property
     def leaves(self) -> int:
         return self.values.shape[1]
 
     @cached_property
     def _tests(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The distinct (input, threshold) comparisons, and which one each split makes."""
+        """The distinct (input, threshold) comparisons, and which one each split makes: -1 past a tree's last."""
         pairs = np.stack([self.inputs.ravel(), self.thresholds.ravel()], axis=1)
         distinct, of_split = np.unique(pairs, axis=0, return_inverse=True)
-        return distinct[:, 0].astype(np.int32), distinct[:, 1].astype(np.float32), of_split.reshape(self.inputs.shape)
+        of_split = np.where(np.isposinf(self.thresholds), -1, of_split.reshape(self.inputs.shape))
+        return distinct[:, 0].astype(np.int32), distinct[:, 1].astype(np.float32), of_split
 
     def logits(self, inputs: np.ndarray) -> np.ndarray:
         """The sum of the trees for each row of `inputs`, float32 [inputs, rows]."""
@@ -81,6 +93,8 @@ def _apply(
         for tree in range(len(values)):
             leaf = load_bytes(roots, 0)
             for split in range(parents.shape[1]):
+                if tests[tree, split] < 0:
+                    break
                 leaf = moved(leaf, load_bytes(above, tests[tree, split] * BYTES), parents[tree, split], split + 1)
             store(reached, 0, leaf)
             if len(leaves):

@@ -28,8 +28,7 @@ _TRAINERS = {"native": native.epochs, "xlearn": xlearn_trainer.epochs}
 _CLEAR_RISE = 2e-3
 _REAL_GAIN = 1e-4
 _PATIENCE = 2
-# With this many rows the loss moves smoothly, and training ends with the first epoch that gains under so many standard
-# errors. That epoch is kept: a mean of members is at its best later than any one of them.
+# With this many rows the loss moves smoothly, and the first epoch that gains under so many standard errors is the last.
 _STEADY_ROWS = 500_000
 _MIN_EVIDENCE = 1.5
 
@@ -83,9 +82,10 @@ def train_member(
             if loss > best_loss * (1 + _CLEAR_RISE):
                 break
             stalls = 0 if loss < best_loss * (1 - _REAL_GAIN) else stalls + 1
-            if loss < best_loss or is_steady:
+            # A mean of models is at its best later than any one of them, so a smooth run keeps its last epoch.
+            if loss < best_loss or is_steady or settings.average:
                 sparse = SparseWeights(weights.bias, n_features, problem.rows, weights.linear, weights.factors)
-                best, best_loss = Member(sparse, epoch, logits, loss), loss
+                best, best_loss = Member(sparse, epoch, logits, loss), min(loss, best_loss)
             if stalls == _PATIENCE or (is_steady and epoch > 1 and evidence_of_gain(earlier, losses) < _MIN_EVIDENCE):
                 break
 
