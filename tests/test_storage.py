@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 from bucketfm.storage import Location
@@ -25,3 +26,9 @@ def test_removing_a_name_that_looks_like_a_pattern_spares_its_matches(tmp_path):
         (Location(str(tmp_path / name)) / "file").write_bytes(b"1")
     Location(str(tmp_path / "a[1]")).remove()
     assert [path.name for path in tmp_path.iterdir()] == ["a1"]
+
+
+def test_arrays_may_be_read_by_whoever_may_read_other_files(tmp_path):
+    Location(str(tmp_path / "arrays")).write_arrays({"ones": np.ones(3)})
+    (tmp_path / "plain").touch()
+    assert (tmp_path / "arrays").stat().st_mode == (tmp_path / "plain").stat().st_mode

@@ -8,8 +8,9 @@ import pytest
 
 import bucketfm
 
-# A model of a small synthetic log, as format 1 stored it, and what it predicted then. Never write these again.
-STORED = Path(__file__).with_name("format_1")
+# A model of a small synthetic log, as each format stored it, and what it predicted then. Never write these again.
+FORMATS = [Path(__file__).with_name(f"format_{number}") for number in (1, 2)]
+STORED = FORMATS[-1]
 FILES = sorted(file.name for file in (STORED / "model").iterdir())
 
 
@@ -18,9 +19,10 @@ def copy(tmp_path):
     return shutil.copytree(STORED / "model", tmp_path / "model")
 
 
-def test_a_format_1_model_still_gives_its_predictions():
-    rows = pd.read_csv(STORED / "synthetic_rows.csv")
-    np.testing.assert_allclose(bucketfm.load(STORED / "model").predict(rows), rows.ctr, rtol=1e-5)
+@pytest.mark.parametrize("stored", FORMATS, ids=lambda folder: folder.name)
+def test_a_model_of_each_format_still_gives_its_predictions(stored):
+    rows = pd.read_csv(stored / "synthetic_rows.csv")
+    np.testing.assert_allclose(bucketfm.load(stored / "model").predict(rows), rows.ctr, rtol=1e-5)
 
 
 @pytest.mark.parametrize("name", FILES)
@@ -30,7 +32,7 @@ def test_a_format_1_model_still_gives_its_predictions():
 def test_a_damaged_file_is_named_and_nothing_is_scored(copy, name, harm):
     content = (copy / name).read_bytes()
     (copy / name).write_bytes(harm(content) if harm(content) != content else b"")
-    with pytest.raises(bucketfm.BucketfmError, match=f"{name} is missing, truncated or changed|has format 2"):
+    with pytest.raises(bucketfm.BucketfmError, match=f"{name} is missing, truncated or changed"):
         bucketfm.load(copy)
 
 

@@ -44,11 +44,18 @@ def test_a_missing_number_has_a_bin_of_its_own(model):
     assert bins[0] == bins[1] != bins[2] == bins[3]
 
 
+def test_on_a_small_log_a_number_is_also_one_feature_that_rises_with_it(model):
+    encoded = encode(model, pd.DataFrame({"ad": "a1", "bid": [0.01, 0.3, 0.7, 0.99, np.nan], "words": ""}))
+    assert encoded.bags.features.tolist() == [model.encoder.vocabulary.size] * 5
+    assert encoded.features[:, 1].min() > model.encoder.vocabulary.size
+    assert encoded.bags.values.tolist() == [-1.75, -0.75, 0.75, 1.75, 0]
+
+
 def test_tokens_are_learned_and_a_long_list_weighs_as_one_id(model):
     rows = pd.DataFrame({"ad": "a1", "bid": 0.5, "words": ["w0|w1|w2|w3", None, "w4"]})
     bags = encode(model, rows).bags
-    assert bags.starts.tolist() == [0, 4, 4, 5]
-    assert bags.values.tolist() == [0.5] * 4 + [1]
+    assert bags.starts.tolist() == [0, 5, 6, 8]
+    assert np.delete(bags.values, bags.starts[:-1]).tolist() == [0.5] * 4 + [1]
     telling, _, other = model.predict(rows)
     assert telling > other + 0.1
 

@@ -1,10 +1,18 @@
+from dataclasses import asdict
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
 
 from bucketfm.features.batch import Batch
-from bucketfm.features.history import AGE, COUNT, LIFT, RECENT_COUNT
+from bucketfm.features.history import AGE, COUNT, LIFT, RECENT_COUNT, TICKS_PER_DAY
+from bucketfm.run import Run
+from bucketfm.steps.bucket import bucket_logs
+from bucketfm.steps.check import check_logs
+from bucketfm.steps.extract import extract_features
+from bucketfm.steps.files import RunFiles
+from bucketfm.warehouse.embedded import EmbeddedWarehouse
 
 COLUMNS = {"time": "time"}
 DAY = pd.Timedelta(days=1)
@@ -44,7 +52,9 @@ def test_a_row_reads_exactly_the_days_before_its_own(trained, log):
     inputs = as_scored(trained, rows)
     np.testing.assert_array_equal(inputs[COUNT], by_ad.size()[rows.ad])
     np.testing.assert_allclose(inputs[LIFT], ((by_ad.click.sum() + 8) / (by_ad.expected.sum() + 8))[rows.ad], rtol=1e-5)
-    np.testing.assert_allclose(inputs[AGE], ((START + 3 * DAY - by_ad.time.min()) / DAY)[rows.ad], atol=1e-4)
+    np.testing.assert_allclose(
+        inputs[AGE], ((START + 3 * DAY - by_ad.time.min()) / DAY)[rows.ad], atol=1 / TICKS_PER_DAY
+    )
     np.testing.assert_allclose(inputs[RECENT_COUNT], by_ad.recent.sum()[rows.ad], rtol=1e-5)
     assert not as_scored(trained, on_day(log, 0))[COUNT].any()
 
@@ -87,3 +97,14 @@ def test_without_days_a_training_row_reads_only_other_folds(workshop):
     assert (inputs[LIFT] == 1).all()
     clicked = files.shards("click")[0].dataset().to_table()["i0"].cast(pa.string()).to_pylist()
     assert (as_scored(files, pd.DataFrame({"ad": clicked}))[LIFT] > 1).all()
+
+
+@pytest.mark.parametrize("timezone", ["UTC", "Asia/Tokyo"])
+def test_the_stored_history_is_the_one_that_training_read(workshop, log, timezone):
+    run = workshop.start(log, COLUMNS)
+    source = run.spec.source.model_copy(update={"timezone": timezone})
+    run = Run.start(run.spec.model_copy(update={"source": source}), None, "zoned")
+    check_logs(run, EmbeddedWarehouse(run))
+    bucket_logs(run, EmbeddedWarehouse(run))
+    extract_features(run, files=(files := RunFiles(run)))
+    np.testing.assert_equal(asdict(RunFiles(run).encoder.history), asdict(files.encoder.history))

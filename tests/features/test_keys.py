@@ -27,6 +27,9 @@ def test_an_integer_is_the_same_id_as_its_digits(integers):
     as_integers, as_text = np.array(integers, np.int64), pa.array([f" {value}.0" for value in integers])
     np.testing.assert_array_equal(hash_ids(as_integers), hash_ids(as_text))
     np.testing.assert_array_equal(id_values(as_integers), id_values(as_text))
+    with_null = pa.chunked_array([[None], integers], pa.int64())
+    for of_ids in (hash_ids, id_values):
+        np.testing.assert_array_equal(of_ids(with_null), of_ids(with_null.cast(pa.string())))
 
 
 @pytest.mark.parametrize(

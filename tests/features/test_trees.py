@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 
 from bucketfm.features.boosting import as_trees
+from bucketfm.features.trees import Trees
 
 
 @pytest.mark.parametrize("leaves", [2, 31, 256])
@@ -19,3 +20,12 @@ def test_leaves_and_logits_are_lightgbms_own(leaves):
     trees.find_leaves(inputs, found)
     np.testing.assert_array_equal(found.T, booster.predict(inputs.T, pred_leaf=True))
     np.testing.assert_allclose(trees.logits(inputs), booster.predict(inputs.T, raw_score=True), atol=1e-5)
+
+
+def test_the_mean_of_forests_of_different_sizes_gives_the_mean_of_their_logits():
+    inputs = np.random.default_rng(0).normal(size=(3, 700)).astype(np.float32)
+    rows = lightgbm.Dataset(inputs.T, inputs[0] * inputs[1] > 0)
+    settings = {"objective": "binary", "num_threads": 1, "verbosity": -1}
+    small, large = (as_trees(lightgbm.train(settings | {"num_leaves": size}, rows, size), size) for size in (3, 9))
+    expected = (small.logits(inputs) + large.logits(inputs)) / 2
+    np.testing.assert_allclose(Trees.mean([small, large]).logits(inputs), expected, atol=1e-6)

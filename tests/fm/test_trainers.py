@@ -63,6 +63,21 @@ def test_stops_early_and_returns_the_best_epoch(fit, make_world):
     assert member.valid_loss < fit(small, rank=8, max_epochs=member.epochs - 1).valid_loss
 
 
+def test_a_large_set_ends_with_the_first_epoch_that_gains_nothing_clear(fit, world, monkeypatch):
+    patient = fit(world, max_epochs=50)
+    monkeypatch.setattr("bucketfm.fm.trainers._STEADY_ROWS", 1)
+    member = fit(world, max_epochs=50)
+    assert 1 < member.epochs <= patient.epochs + 1
+    assert member.valid_loss == pytest.approx(patient.valid_loss, rel=0.003)
+
+
+def test_an_averaged_member_keeps_later_epochs_unless_the_loss_clearly_rises(fit, make_world):
+    small = make_world(rows=1600)
+    member = fit(small, rank=8, max_epochs=50, average=True)
+    losses = [fit(small, rank=8, max_epochs=member.epochs - back, average=True).valid_loss for back in (1, 2)]
+    assert min(losses) < member.valid_loss < min(losses) * 1.002
+
+
 def test_the_seed_alone_decides_the_weights_also_in_threads(fit, world):
     with ThreadPoolExecutor(3) as pool:
         first, again, other = pool.map(lambda seed: fit(world, seed, max_epochs=2).weights, [1, 1, 2])

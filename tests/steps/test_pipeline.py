@@ -124,3 +124,17 @@ def test_a_missing_member_fails_the_join(workshop, small):
     (files.members / "1").remove()
     with pytest.raises(bucketfm.BucketfmError, match="no member was trained for bucket 1"):
         join_ensemble(files.run)
+
+
+def test_ids_held_as_text_give_the_same_model_as_integers(workshop, small, monkeypatch):
+    as_integers = stored(workshop.train(**small))
+    monkeypatch.setattr("bucketfm.logs.reader.Reader._has_integers", lambda *_: False)
+    assert stored(workshop.train(**small)) == as_integers
+
+
+def test_the_number_of_cores_changes_nothing(workshop, small, monkeypatch):
+    models = []
+    for cores in (1, 3):
+        monkeypatch.setattr("joblib.cpu_count", lambda cores=cores: cores)
+        models.append(stored(workshop.train(**small)))
+    assert models[0] == models[1]

@@ -42,7 +42,7 @@ _REGULARISED = {"min_data_in_leaf": 40, "lambda_l2": 10, "feature_fraction": 0.5
 _SLOW = {"learning_rate": 0.03, "num_iterations": 800, "early_stopping_round": 100}
 _SLOW |= {"bagging_fraction": 0.6, "bagging_freq": 1}
 # A small sample gets a second forest. Alone it is no better, but it errs in other ways.
-_RANDOM_SPLITS = {"extra_trees": True, "num_leaves": 32, "bagging_seed": 1, "feature_fraction_seed": 1}
+_RANDOM_SPLITS: dict[str, Any] = {"extra_trees": True, "num_leaves": 32, "bagging_seed": 1, "feature_fraction_seed": 1}
 _RANDOM_SPLITS |= {"learning_rate": 0.05, "num_iterations": 400, "early_stopping_round": 60}
 _QUICK = {"learning_rate": 0.12, "num_iterations": 200, "early_stopping_round": 15}
 
