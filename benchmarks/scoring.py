@@ -106,7 +106,8 @@ def main(
             for figure, ours, unit in zip(figures, first, ("s", "ms", "MB"), strict=True)
         ]
         is_ours = name not in ("catboost", "baseline")
-        members = f"{size_of(Path(bench.run(name).folder.path, 'members')) / 1e6:,.2f} MB" if is_ours else ""
+        weights = Path(bench.run(name).folder.path).glob("members/*/weights.safetensors") if is_ours else []
+        members = f"{sum(file.stat().st_size for file in weights) / 1e6:,.2f} MB" if is_ours else ""
         print_row(name, *cells, f"{auc(labels, probabilities):.4f}", members)
 
 

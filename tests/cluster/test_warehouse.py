@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import socket
 from collections import Counter
 from datetime import date, datetime, timedelta
@@ -96,7 +97,9 @@ def write_partitions(folder, partitions):
 
 def contents(folder):
     table = ds.dataset(folder.path, format="parquet", filesystem=folder.fs, partitioning="hive").to_table()
-    return Counter(tuple(sorted(row.items())) for row in table.to_pylist())
+    # DuckDB holds IDs that are all integers as integers.
+    texts = [field.with_type(pa.string()) if re.fullmatch(r"i\d+|k", field.name) else field for field in table.schema]
+    return Counter(tuple(sorted(row.items())) for row in table.cast(pa.schema(texts)).to_pylist())
 
 
 def canonical_rows(warehouse):
