@@ -94,7 +94,7 @@ def run_ours(task: Task, folder: Path, trainer: Trainer = "native") -> Result:
         )
     epoch = None
     if trainer == "native":
-        epochs = native.epochs(Problem.of(task.train, task.valid, task.n_features, settings, 0, None))
+        epochs = native.epochs(Problem.of([task.train], task.valid, task.n_features, settings, 0, None))
         next(epochs)
         with timed() as later:
             for _ in islice(epochs, task.epochs):

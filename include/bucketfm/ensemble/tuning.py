@@ -53,7 +53,12 @@ _MOVES: dict[str, list[Move]] = {
 
 
 def choose(
-    spec: Spec, encoder: Encoder, train: Examples, valid: Examples, offset: float, forest_logits: np.ndarray | None
+    spec: Spec,
+    encoder: Encoder,
+    train: list[Examples],
+    valid: Examples,
+    offset: float,
+    forest_logits: np.ndarray | None,
 ) -> Choice:
     """A coordinate search on one training set, over the settings that the spec leaves open."""
     in_spec = {"rank": spec.fm.rank, "rate": spec.fm.rate, "factor_l2": spec.fm.l2}
@@ -66,7 +71,8 @@ def choose(
     factor_rate = min(0.1, 1 / max(encoder.n_fields, 1))
     start = Settings(factor_rate=factor_rate, factor_l2=0.02, max_epochs=40, average=not is_paper)
 
-    train = train.take(slice(None, None, math.ceil(len(train) / _MAX_ROWS)))
+    every = math.ceil(sum(map(len, train)) / _MAX_ROWS)
+    train = [part.take(slice(None, None, every)) for part in train]
     first = Choice(replace(start, **given), keeps_leaves=True)  # type: ignore[arg-type]
     with ThreadPoolExecutor(min(joblib.cpu_count(), _TRIALS_AT_ONCE)) as pool:
         return _search(first, fixed, _Trials(encoder, train, valid, offset, forest_logits, spec.seed, pool))
@@ -94,7 +100,7 @@ class _Trials:
     def __init__(
         self,
         encoder: Encoder,
-        train: Examples,
+        train: list[Examples],
         valid: Examples,
         offset: float,
         forest: np.ndarray | None,
@@ -139,7 +145,7 @@ class _Trials:
         """Each valid row's loss, and the work done."""
         encoder = self._encoder
         fields = encoder.n_fields - (0 if choice.keeps_leaves else len(encoder.leaf_trees))
-        train, valid = (replace(rows, features=rows.features[:, :fields]) for rows in (self._train, self._valid))
+        *train, valid = (replace(rows, features=rows.features[:, :fields]) for rows in (*self._train, self._valid))
         member = train_member(
             "native",
             train,
@@ -150,5 +156,5 @@ class _Trials:
             self._offset,
             encoder.unseen[:fields],
         )
-        work = (member.epochs + 2) * (len(train) + len(valid)) * (fields + 16)
+        work = (member.epochs + 2) * sum(map(len, [*train, valid])) * (fields + 16)
         return calibrated_losses(member.valid_logits + self._offset, self._forest, valid.labels, valid.counts), work

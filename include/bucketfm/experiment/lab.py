@@ -58,7 +58,7 @@ class Lab:
         valid = self._files.valid
 
         def fit(index: int) -> tuple[np.ndarray, float]:
-            rows, offset = self._files.training_set(index), self._files.offset(index)
+            rows, offset = Examples.concat(self._files.training_set(index)), self._files.offset(index)
             member = self._fit(rows, offset, setup, self._chosen[setup], index + 1)
             return self._on_test(member, setup) + offset, auc(valid.labels, member.valid_logits, valid.counts)
 

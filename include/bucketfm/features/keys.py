@@ -11,6 +11,7 @@ from numba import njit
 MISSING = np.uint64(0)
 _SPACE, _MINUS, _POINT, _ZERO, _NINE, _E = b" -.09E"
 _ODD = np.uint64(0x9E3779B97F4A7C15)
+_BLOCK = 256
 
 
 Ids: TypeAlias = pa.Array | pa.ChunkedArray | np.ndarray
@@ -105,11 +106,16 @@ def mix_all(keys: np.ndarray, others: np.ndarray) -> np.ndarray:
 
 
 @njit(inline="always")
+def _with_letter(key: np.uint64, letter: int) -> np.uint64:
+    mixed = (key ^ np.uint64(letter)) * _ODD
+    return mixed ^ (mixed >> np.uint64(29))
+
+
+@njit(inline="always")
 def _hash_letters(letters: np.ndarray, start: int, end: int) -> np.uint64:
     key = _ODD
     for at in range(start, end):
-        key = (key ^ np.uint64(letters[at])) * _ODD
-        key ^= key >> np.uint64(29)
+        key = _with_letter(key, letters[at])
     return key
 
 
@@ -176,18 +182,23 @@ def _text_values(bounds: np.ndarray, letters: np.ndarray) -> np.ndarray:
 
 @njit(cache=True, nogil=True)
 def _hash_integers(integers: np.ndarray) -> np.ndarray:
+    """A block at a time, one decimal place after another: a loop over each number's own digits mispredicts its end."""
     keys = np.empty(len(integers), np.uint64)
-    digits = np.empty(20, np.uint8)
-    ten = np.uint64(10)
-    for row in range(len(integers)):
-        rest = np.uint64(abs(integers[row]))
-        start = len(digits)
-        while rest or start == len(digits):
-            start -= 1
-            digits[start] = np.uint64(_ZERO) + rest % ten
-            rest //= ten
-        if integers[row] < 0:
-            start -= 1
-            digits[start] = _MINUS
-        keys[row] = _hash_letters(digits, start, len(digits))
+    digits, rest, ten = np.empty((20, _BLOCK), np.uint8), np.empty(_BLOCK, np.uint64), np.uint64(10)
+    for start in range(0, len(integers), _BLOCK):
+        block, found = integers[start : start + _BLOCK], keys[start : start + _BLOCK]
+        largest, places = np.uint64(0), 0
+        for row in range(len(block)):
+            rest[row] = abs(block[row])
+            largest = max(largest, rest[row])
+            found[row] = _with_letter(_ODD, _MINUS) if block[row] < 0 else _ODD
+        while largest or not places:
+            for row in range(len(block)):
+                is_written = (rest[row] != 0) | (places == 0)
+                digits[places, row] = np.uint64(_ZERO) + rest[row] % ten if is_written else 0
+                rest[row] //= ten
+            largest, places = largest // ten, places + 1
+        for place in range(places - 1, -1, -1):
+            for row in range(len(block)):
+                found[row] = _with_letter(found[row], digits[place, row]) if digits[place, row] else found[row]
     return keys

@@ -89,21 +89,23 @@ class Examples:
 
     def renumbered(self, places: np.ndarray) -> Examples:
         """The same rows, with `places[f]` for each feature f. `places` is int32, and must cover every feature."""
-        bags = self.bags and Bags(self.bags.starts, places[self.bags.features], self.bags.values)
-        features = recycled(self.features.shape, np.int32)
-        _look_up(places, read_only(self.features.ravel()), features.ravel())
-        return Examples(features, self.labels, self.counts, bags)
+        return Examples.concat([self], places)
 
     @staticmethod
-    def concat(parts: Sequence[Examples]) -> Examples:
-        bags = [part.bags for part in parts if part.bags]
+    def concat(parts: Sequence[Examples], places: np.ndarray | None = None) -> Examples:
+        """With `places`, the rows are `renumbered` in the same pass."""
+        bags = Bags.concat([part.bags for part in parts if part.bags]) if parts[0].bags else None
         features = recycled((sum(map(len, parts)), parts[0].features.shape[1]), np.int32)
-        return Examples(
-            np.concatenate([part.features for part in parts], out=features),
-            np.concatenate([part.labels for part in parts]),
-            np.concatenate([part.counts for part in parts]),
-            Bags.concat(bags) if bags else None,
-        )
+        if places is None:
+            np.concatenate([part.features for part in parts], out=features)
+        else:
+            bags = bags and Bags(bags.starts, places[bags.features], bags.values)
+            for part, rows in zip(
+                parts, np.split(features, np.cumsum(list(map(len, parts[:-1])), dtype=int)), strict=True
+            ):
+                _look_up(places, read_only(part.features.ravel()), rows.ravel())
+        labels, counts = ([getattr(part, name) for part in parts] for name in ("labels", "counts"))
+        return Examples(features, np.concatenate(labels), np.concatenate(counts), bags)
 
 
 @njit(cache=True, nogil=True)

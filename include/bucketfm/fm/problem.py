@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 from numba import njit
@@ -45,18 +47,18 @@ class Problem:
 
     @staticmethod
     def of(
-        train: Examples,
+        parts: Sequence[Examples],
         valid: Examples,
         n_features: int,
         settings: Settings,
         seed: int,
         unseen: np.ndarray | None,
     ) -> Problem:
-        fields = train.features.shape[1]
+        fields = valid.features.shape[1]
         slots = np.full(fields, -1, np.int32) if unseen is None or not settings.dropout else unseen.astype(np.int32)
         if slots.shape != (fields,):
             raise ValueError(f"{fields} fields came with {len(slots)} unseen slots")
-        trained = features_in(train, n_features)
+        trained = reduce(np.logical_or, (features_in(part, n_features) for part in parts))
         trained[slots[slots >= 0]] = True
         kept = trained | features_in(valid, n_features)
         rows = np.flatnonzero(kept).astype(np.int32)
@@ -65,12 +67,11 @@ class Problem:
 
         rng = np.random.default_rng(seed)
         factors = rng.random(dtype=np.float32, out=recycled((len(rows), settings.rank), np.float32))
-        factors -= 0.5
-        factors *= np.float32(settings.init_scale * 12**0.5)
-        factors[np.flatnonzero(~trained[rows])] = 0
+        _spread(factors, np.float32(settings.init_scale * 12**0.5), trained[rows])
+        train = Examples.concat(parts, places)
         initial = Weights(log_odds(train), np.zeros(len(rows), np.float32), factors)
         slots[slots >= 0] = places[slots[slots >= 0]]
-        return Problem(train.renumbered(places), valid.renumbered(places), settings, rng, rows, initial, slots)
+        return Problem(train, valid.renumbered(places), settings, rng, rows, initial, slots)
 
     def visits(self) -> tuple[np.ndarray, np.ndarray]:
         """The training rows of one epoch, unshuffled, and for each row the weight of one visit, at most 1.
@@ -97,6 +98,14 @@ def features_in(examples: Examples, n_features: int) -> np.ndarray:
         if not _mark(read_only(features), found):
             raise ValueError(f"a row holds a feature outside the vocabulary's {n_features}")
     return found
+
+
+@njit(cache=True, nogil=True)
+def _spread(draws: np.ndarray, width: np.float32, trained: np.ndarray) -> None:
+    """Turn uniform draws into first factors: around zero, or zero for a feature that training never meets."""
+    for feature in range(len(draws)):
+        for lane in range(draws.shape[1]):
+            draws[feature, lane] = (draws[feature, lane] - np.float32(0.5)) * width if trained[feature] else 0
 
 
 @njit(cache=True, nogil=True)

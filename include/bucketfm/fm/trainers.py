@@ -51,7 +51,7 @@ class Member:
 
 def train_member(
     trainer: Trainer,
-    train: Examples,
+    train: Examples | list[Examples],
     valid: Examples,
     n_features: int,
     settings: Settings,
@@ -59,15 +59,16 @@ def train_member(
     valid_offset: float = 0.0,
     unseen: np.ndarray | None = None,
 ) -> Member:
-    """Return the epoch whose `logit + valid_offset` has the least log loss on valid, once calibrated.
+    """Train on rows, or on parts that are joined here, and stop by the calibrated log loss of `logit + valid_offset`.
 
     The join calibrates too, so an epoch that is only overconfident, or off valid's click rate, loses nothing.
     `unseen` holds the slot that dropout gives each field, or -1 to spare the field. A feature that training never
     meets has zero weights.
     """
-    if not len(train) or not len(valid):
-        raise BucketfmError(f"an FM needs rows to train and validate on, and got {len(train)} and {len(valid)}.")
-    problem = Problem.of(train, valid, n_features, settings, seed, unseen)
+    parts = train if isinstance(train, list) else [train]
+    if not (rows := sum(map(len, parts))) or not len(valid):
+        raise BucketfmError(f"an FM needs rows to train and validate on, and got {rows} and {len(valid)}.")
+    problem = Problem.of(parts, valid, n_features, settings, seed, unseen)
     train, valid = problem.train, problem.valid
     is_steady = len(train) >= _STEADY_ROWS
     best, best_loss, losses, stalls = None, math.inf, np.empty(0), 0

@@ -6,7 +6,6 @@ import csv
 import io
 import logging
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from datetime import date
 from itertools import chain
 from typing import IO, Any
@@ -26,6 +25,7 @@ from bucketfm.logs.reader import Reader
 from bucketfm.logs.spelling import EPOCH_DAY
 from bucketfm.spec.source import fold
 from bucketfm.storage import Location
+from bucketfm.threads import read_ahead
 
 logger = logging.getLogger(__name__)
 
@@ -59,7 +59,7 @@ def score_parts(
             schema = layout.schema.among(plan.own.values())
             keys = [lookup.key for lookup, _ in plan.joins]
             reader = Reader(connection, file, layout.source, columns, schema, keys=keys, keep=keep, day=day)
-            for batch in _ahead(_without_padding(reader)):
+            for batch in read_ahead(_without_padding(reader)):
                 if only_day:
                     batch = batch.filter(pc.equal(batch["dayno"], (only_day - EPOCH_DAY).days))
                 found = {column: batch[own] for column, own in zip(plan.own, schema.columns, strict=True)}
@@ -152,12 +152,3 @@ def _without_padding(reader: Reader) -> Iterator[pa.RecordBatch]:
         logger.warning("%s ends in %d rows with no values, which are not scored", reader.file.location, count)
     else:
         yield from held
-
-
-def _ahead(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-    """Read the next batch while this one is scored."""
-    with ThreadPoolExecutor(1) as pool:
-        coming = pool.submit(next, batches, None)
-        while (batch := coming.result()) is not None:
-            coming = pool.submit(next, batches, None)
-            yield batch

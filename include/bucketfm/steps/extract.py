@@ -34,7 +34,7 @@ def extract_features(run: Run, spread: Spread = in_process, files: RunFiles | No
             spread(partial(_encode_clicks, files), list(range(len(files.shards("click")))))
 
         forest_logits = encoder.encode(files.valid_sample.batch, with_forest=True).forest_logits
-        first_set = files.with_clicks(non_clicks.result())
+        first_set = [files.copied_clicks(), non_clicks.result()]
         choice = choose(run.spec, encoder, first_set, files.valid, files.offset(0), forest_logits)
         if not choice.keeps_leaves:
             files.encoder = encoder = replace(encoder, leaf_trees=Trees.blank())

@@ -1,6 +1,7 @@
 """What the learning steps leave for each other in a run's folder."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -93,19 +94,15 @@ class RunFiles:
         encoded = self.encoder.encode(rows.batch)
         return Examples(encoded.features, rows.labels, rows.counts, encoded.bags)
 
-    def training_set(self, index: int) -> Examples:
+    def training_set(self, index: int) -> list[Examples]:
         """All the clicks, and the non-clicks of one bucket."""
-        return self.with_clicks(self.non_clicks(index))
+        return [self.copied_clicks(), self.non_clicks(index)]
 
     def non_clicks(self, index: int) -> Examples:
         return self.encode(self.read(self.bucket(index)))
 
-    def with_clicks(self, non_clicks: Examples) -> Examples:
-        clicks = self.clicks
-        copied = Examples(
-            clicks.features, clicks.labels, clicks.counts * self.run.spec.buckets.click_copies, clicks.bags
-        )
-        return Examples.concat([copied, non_clicks])
+    def copied_clicks(self) -> Examples:
+        return replace(self.clicks, counts=self.clicks.counts * self.run.spec.buckets.click_copies)
 
     def offset(self, index: int) -> float:
         """What undoes a training set's sampling in a logit: minus ln N, for N equal buckets."""

@@ -22,6 +22,7 @@ from bucketfm.fm.weights import SparseWeights
 from bucketfm.logs.layout import Layout
 from bucketfm.run import Run
 from bucketfm.steps.files import RunFiles, Spread, in_process
+from bucketfm.threads import read_ahead, side_by_side
 from bucketfm.warehouse.split import DRAWS
 
 logger = logging.getLogger(__name__)
@@ -52,7 +53,7 @@ def _join(files: RunFiles) -> dict[str, Any]:
     shares = (aucs / aucs.sum()).tolist()
 
     def members(name: str = "weights") -> Iterator[SparseWeights]:
-        return (SparseWeights.load(folder / f"{name}.safetensors") for folder in folders)
+        return read_ahead(SparseWeights.load(folder / f"{name}.safetensors") for folder in folders)
 
     view = ValidView(members("valid_weights"), valid, encoder.n_features)
     running, auc_by_size = np.zeros(len(valid)), []
@@ -64,8 +65,10 @@ def _join(files: RunFiles) -> dict[str, Any]:
     kept, kept_shares = (
         (list(members()), shares) if projection is None else ([fuse(members(), shares, projection).sparse()], [1.0])
     )
-    calibration = _calibration(files, Ensemble(list(map(Compact.of, kept)), kept_shares))
-    layout = Layout.of(run.spec, files.schema, files.side_tables)
+    calibration, layout = side_by_side(
+        lambda: _calibration(files, Ensemble(list(map(Compact.of, kept)), kept_shares)),
+        lambda: Layout.of(run.spec, files.schema, files.side_tables),
+    )
     write_model(run.folder / "model", layout, files.encoder_folder, kept, kept_shares, calibration)
     return {
         "buckets": [result | {"weight": share} for result, share in zip(results, shares, strict=True)],

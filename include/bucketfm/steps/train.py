@@ -29,7 +29,7 @@ def train_bucket(run: Run, index: int, files: RunFiles | None = None) -> dict[st
             "bucket": index,
             "auc": auc(valid.labels, member.valid_logits, valid.counts),
             "epochs": member.epochs,
-            "rows": int(rows.counts.sum(dtype=np.int64)),
+            "rows": sum(int(part.counts.sum(dtype=np.int64)) for part in rows),
         }
         with (files.members / str(index)).replacing() as draft:
             weights = replace(member.sparse, bias=member.sparse.bias + offset)
