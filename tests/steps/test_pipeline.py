@@ -100,7 +100,7 @@ def test_the_papers_recipe_has_its_trees_and_undoes_oversampling(workshop, small
     joined, sizes = files.run.manifest("joined"), files.run.manifest("buckets")
     assert files.offset(0) == pytest.approx(-np.log(3 * 2), abs=0.05)
     assert (joined["settings"]["leaf_trees"], joined["settings"]["forest"]) == ("30 x 128", None)
-    assert files.training_set(0).counts.sum() == 2 * sizes["clicks"] + sizes["sizes"][0]
+    assert [part.counts.sum() for part in files.training_set(0)] == [2 * sizes["clicks"], sizes["sizes"][0]]
 
 
 def test_pairs_alone_are_learned(workshop):
