@@ -63,7 +63,7 @@ class History:
 
     @cached_property
     def _running(self) -> np.ndarray:
-        # Made here, because NumPy asks for huge pages and Numba does not. Random reads are then several times quicker.
+        # Made here, because NumPy asks for huge pages and Numba does not. Random reads are then quicker.
         known = np.zeros((len(self.records) + 1, _KNOWN_WIDTH), np.float32)
         _accumulate(self.starts, self.records, self.first_seen, self.totals, self._fading, known)
         return known

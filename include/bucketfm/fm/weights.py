@@ -67,7 +67,7 @@ class SparseWeights:
         self._write(file, {"rows": self.rows, "linear": self.linear, "factors": self.factors})
 
     def save_small(self, file: Location) -> None:
-        """For publishing: float16, which moves a logit by about 0.0001, and a bit for each feature to mark the rows."""
+        """For publishing: float16, which is right to three digits, and a bit for each feature to mark the rows."""
         held = np.zeros(self.n_features, np.bool_)
         held[self.rows] = True
         linear, factors = self.linear.astype(np.float16), self.factors.astype(np.float16)
