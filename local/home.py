@@ -16,6 +16,7 @@ from bucketfm.errors import BucketfmError
 ROOT = Path(__file__).resolve().parent.parent
 STATE = ROOT / ".bucketfm"
 MODELS = ROOT / "include" / "models"
+_LAUNCHERS = {"scheduler": "local.scheduler", "api-server": "local.api_server"}
 
 
 @dataclass
@@ -47,7 +48,7 @@ class AirflowHome:
 
     def start(self, *arguments: str, **options: Any) -> subprocess.Popen[str]:
         """Start `airflow ARGUMENTS`. `options` go to Popen."""
-        command = [sys.executable, "-m", "local.scheduler" if arguments[0] == "scheduler" else "airflow", *arguments]
+        command = [sys.executable, "-m", _LAUNCHERS.get(arguments[0], "airflow"), *arguments]
         return subprocess.Popen(command, cwd=ROOT, env=self.environment, text=True, stderr=subprocess.STDOUT, **options)
 
     def prepare(self) -> None:

@@ -1,3 +1,4 @@
+from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import quote
 
 import psutil
@@ -65,6 +66,14 @@ def test_pages_need_a_login_and_the_dags_permission(airflow):
     # Nor does another DAG, which the outsider may read, lead to it.
     assert ask(f"score_form/versions/{version}/report", outsider)[0] == 404
     assert ask(f"train_leader/versions/{version}/report", outsider)[0] == 404
+
+
+def test_changes_sent_together_all_take_effect(airflow):
+    """As the trigger form sends its run and its unpausing."""
+    keys = [f"together-{number}" for number in range(20)]
+    with ThreadPoolExecutor(2) as tabs:
+        list(tabs.map(lambda key: airflow.call("POST", "variables", key=key, value="set"), keys))
+    assert {variable["key"] for variable in airflow.get("variables")["variables"]} >= set(keys)
 
 
 def test_a_broken_spec_is_an_import_error_that_names_the_key(airflow):
