@@ -7,12 +7,21 @@
 {# An argument of concat() that may be NULL. DuckDB skips those, and Hive gives NULL for the whole. #}
 {% macro or_empty(value) %}{{ "coalesce(CAST(%s AS STRING), '')" % value if hive else value }}{% endmacro %}
 
-{# 60 bits of MD5. The engines' own hash functions disagree with each other. #}
-{% macro stable_hash(text) -%}
+{# An ID as an integer, or NULL. #}
+{% macro as_integer(id) %}{{ "CAST" if hive else "TRY_CAST" }}({{ id }} AS BIGINT){% endmacro %}
+
+{# Whether an ID is missing, or is spelt exactly as an integer is. DuckDB settles typeof() before it reads a row. #}
+{% macro is_integer(id) -%}
+({{ "typeof(%s) = 'BIGINT' OR " % id if not hive }}{{ id }} IS NULL
+    OR CAST({{ as_integer(id) }} AS {{ text_type() }}) = CAST({{ id }} AS {{ text_type() }}))
+{%- endmacro %}
+
+{# 60 bits of the MD5 of the text in the call. #}
+{% macro md5_bits() -%}
 {% if hive -%}
-CAST(conv(substr(md5({{ text }}), 1, 15), 16, 10) AS BIGINT)
+CAST(conv(substr(md5({{ caller() }}), 1, 15), 16, 10) AS BIGINT)
 {%- else -%}
-CAST('0x' || substr(md5({{ text }}), 1, 15) AS BIGINT)
+CAST('0x' || substr(md5({{ caller() }}), 1, 15) AS BIGINT)
 {%- endif %}
 {%- endmacro %}
 

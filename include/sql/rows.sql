@@ -6,28 +6,19 @@ buckets are even when most rows are the same, and no engine's row order matters.
 impressions j and j + max_pieces travel as one row with a count. The label is not hashed, so it cannot move a row.
 Nor are the columns of side tables, which follow from their keys. They are joined last, to keep the merge narrow.
 #}
-{% from "dialect.sql" import or_empty, quotient, repeated, stable_hash, text_type %}
+{% from "dialect.sql" import quotient, repeated %}
+{% from "row_hash.sql" import folded, row_hash %}
 {% set features, own = schema.columns | join(", "), log.columns | join(", ") %}
 
 {# Uniform in [0, draws). Irrational strides spread identical rows evenly, and unlike each other. #}
 {% macro uniform(shift, stride) %}(({{ quotient("row_hash", 2 ** shift) }} + piece * {{ stride }}) % {{ draws }}){% endmacro %}
 
-{% macro canonical_text() -%}
-concat('{{ seed }}|',
-{%- for column in log.columns if column[0] != "n" %} {{ or_empty(column) }}, '|',{% endfor %}
-{#- Engines spell doubles differently and integers alike, so the time and the numbers are folded into one integer. #}
-CAST((coalesce(ts, own.dayno, 0)
-{%- for column in log.columns if column[0] == "n" %}
- + CASE WHEN abs({{ column }}) < 1e12 THEN CAST(floor({{ column }} * 1048576) AS BIGINT) % 2147483647 ELSE -1 END * {{ 2 * (loop.index * 40503 % 65536) + 1 }}
-{%- endfor %}) % 2147483647 AS {{ text_type() }}))
-{%- endmacro %}
-
 {% set merged %}
 (
-    SELECT given, ts, own.dayno, {{ features }}, clicks, misses, {{ stable_hash(canonical_text()) }} AS row_hash,
+    SELECT given, ts, own.dayno, {{ features }}, clicks, misses, {{ row_hash(log.columns, seed) }} AS row_hash,
         least(clicks, {{ max_pieces }}) AS click_pieces, least(misses, {{ max_pieces }}) AS miss_pieces
     FROM (
-        SELECT given, ts, dayno, {{ own }},
+        SELECT given, ts, dayno, {{ own }}, {{ folded(log.columns, seed) }} AS folded,
             CAST(sum(clicks) AS BIGINT) AS clicks, CAST(sum(impressions - clicks) AS BIGINT) AS misses
         FROM ({{ log.own }}) raw_log
         GROUP BY given, ts, dayno, {{ own }}
