@@ -72,10 +72,12 @@ def test_a_large_set_ends_with_the_first_epoch_that_gains_nothing_clear(fit, wor
 
 
 def test_an_averaged_member_keeps_later_epochs_unless_the_loss_clearly_rises(fit, make_world):
-    small = make_world(rows=1600)
-    member = fit(small, rank=8, max_epochs=50, average=True)
-    losses = [fit(small, rank=8, max_epochs=member.epochs - back, average=True).valid_loss for back in (1, 2)]
-    assert min(losses) < member.valid_loss < min(losses) * 1.002
+    small, rises = make_world(rows=1600), []
+    for seed in range(3):
+        member = fit(small, seed, rank=8, max_epochs=50, average=True)
+        earlier = [fit(small, seed, rank=8, max_epochs=member.epochs - back, average=True) for back in (1, 2)]
+        rises.append(member.valid_loss / min(one.valid_loss for one in earlier))
+    assert 1 < max(rises) < 1.002
 
 
 def test_the_seed_alone_decides_the_weights_also_in_threads(fit, world):

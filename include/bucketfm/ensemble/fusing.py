@@ -11,9 +11,11 @@ import numpy as np
 from numba import njit
 
 from bucketfm.evaluation.metrics import auc
-from bucketfm.fm.examples import Examples
+from bucketfm.fm.examples import Examples, renumbered
 from bucketfm.fm.scorer import score
+from bucketfm.fm.simd import LANES, load_first, splat, store
 from bucketfm.fm.weights import SparseWeights, Weights
+from bucketfm.threads import map_in_threads
 
 MAX_AUC_LOSS = 0.0005
 _GOOD_ENOUGH_LOSS = 0.00025
@@ -29,12 +31,12 @@ class ValidView:
         features = np.flatnonzero(frequencies)
         places = np.full(n_features, -1, np.int32)
         places[features] = np.arange(len(features))
-        self._valid = valid.renumbered(places)
+        self._valid = renumbered([valid], places)
         self._frequencies = frequencies[features]
         self._members = [replace(member, n_features=len(features), rows=places[member.rows]) for member in members]
 
     def member_logits(self) -> list[np.ndarray]:
-        return [self._score(member.dense()) for member in self._members]
+        return map_in_threads(lambda member: self._score(member.dense()), self._members)
 
     def choose_projection(self, shares: Sequence[float], unfused_auc: float) -> np.ndarray | None:
         """The projection of the lowest rank that keeps the AUC, or None if fusing would cost too much of it."""
@@ -77,21 +79,31 @@ def fuse(members: Iterable[SparseWeights], shares: Sequence[float], projection: 
             linear = np.zeros(member.n_features, np.float32)
             factors = np.zeros((member.n_features, projection.shape[1]), np.float32)
         bias += share * member.bias
-        _add_rows(
-            linear,
-            factors,
-            member.rows,
-            member.linear * np.float32(share),
-            member.factors @ (block * np.float32(share**0.5)),
-        )
+        scaled = np.ascontiguousarray(block * share**0.5, np.float32)
+        _add(linear, factors, member.rows, member.linear, member.factors, np.float32(share), scaled)
     return Weights(bias, linear, factors)
 
 
 @njit(cache=True, nogil=True)
-def _add_rows(
-    linear: np.ndarray, factors: np.ndarray, rows: np.ndarray, more_linear: np.ndarray, more_factors: np.ndarray
+def _add(
+    linear: np.ndarray,
+    factors: np.ndarray,
+    rows: np.ndarray,
+    own_linear: np.ndarray,
+    own_factors: np.ndarray,
+    share: np.float32,
+    block: np.ndarray,
 ) -> None:
+    """`factors[rows] += own_factors @ block`, without that product's memory or BLAS's spinning threads."""
+    rank = factors.shape[1]
+    product = np.empty(LANES, np.float32)
     for place in range(len(rows)):
-        linear[rows[place]] += more_linear[place]
-        for lane in range(factors.shape[1]):
-            factors[rows[place], lane] += more_factors[place, lane]
+        row = np.uint32(rows[place])
+        linear[row] += own_linear[place] * share
+        for first in range(0, rank, LANES):
+            summed = splat(0)
+            for own in range(len(block)):
+                summed = summed + splat(own_factors[place, own]) * load_first(block, own * rank + first, rank - first)
+            store(product, 0, summed)
+            for lane in range(min(LANES, rank - first)):
+                factors[row, np.uint32(first + lane)] += product[lane]

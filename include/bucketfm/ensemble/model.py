@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -18,7 +19,7 @@ from bucketfm.features.stored import load_encoder
 from bucketfm.fm.weights import SparseWeights
 from bucketfm.logs.layout import Layout
 from bucketfm.storage import Location
-from bucketfm.threads import map_in_threads
+from bucketfm.threads import map_in_threads, side_by_side
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -83,11 +84,10 @@ def write_model(
     calibration: Calibration,
 ) -> None:
     with folder.replacing() as draft:
-        layout.save(draft)
         for file in encoder_folder.children():
             (draft / file.name).write_bytes(file.read_bytes())
-        for index, member in enumerate(members):
-            member.save_small(_member_file(draft, index))
+        saves = [partial(member.save_small, _member_file(draft, index)) for index, member in enumerate(members)]
+        side_by_side(partial(layout.save, draft), *saves)
         seal(draft, {"shares": shares, "calibration": asdict(calibration)})
 
 

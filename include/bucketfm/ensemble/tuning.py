@@ -83,6 +83,8 @@ def _search(best: Choice, fixed: set[str], trials: _Trials) -> Choice:
         before = best
         trials.expect([best, *(move(best) for move in moves)])
         for move in moves:
+            if move is not moves[0] and trials.are_few:
+                trials.expect([move(move(best))])  # The last of three trials would leave a core idle.
             # Leaves cost time in every member and every score, so they go unless they measure better.
             while trials.prefers(move(best), best, 0 if name == "leaves" else _MIN_EVIDENCE):
                 best = move(best)
@@ -119,6 +121,10 @@ class _Trials:
         for choice in choices if self._has_budget else []:
             if choice not in self._started:
                 self._started[choice] = self._pool.submit(self._run, choice)
+
+    @property
+    def are_few(self) -> bool:
+        return len(self._started) < _MIN_TRIALS
 
     @property
     def _has_budget(self) -> bool:

@@ -194,11 +194,12 @@ def _hash_integers(integers: np.ndarray) -> np.ndarray:
             found[row] = _with_letter(_ODD, _MINUS) if block[row] < 0 else _ODD
         while largest or not places:
             for row in range(len(block)):
-                is_written = (rest[row] != 0) | (places == 0)
-                digits[places, row] = np.uint64(_ZERO) + rest[row] % ten if is_written else 0
-                rest[row] //= ten
+                number = rest[row]
+                is_written = np.uint64((number != 0) | (places == 0))
+                digits[places, row], rest[row] = (np.uint64(_ZERO) + number % ten) * is_written, number // ten
             largest, places = largest // ten, places + 1
         for place in range(places - 1, -1, -1):
             for row in range(len(block)):
-                found[row] = _with_letter(found[row], digits[place, row]) if digits[place, row] else found[row]
+                key, digit = found[row], digits[place, row]
+                found[row] ^= (key ^ _with_letter(key, digit)) * np.uint64(digit != 0)  # An `if` would be a branch.
     return keys

@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 from numba import njit
 
-from bucketfm.fm.simd import BYTES, load_bytes, moved, store
+from bucketfm.fm.simd import BYTES, load, moved, store
 
 
 @dataclass(frozen=True)
@@ -91,11 +91,11 @@ def _apply(
             for row in range(size):
                 above[test, row] = inputs[column, first + row] > threshold
         for tree in range(len(values)):
-            leaf = load_bytes(roots, 0)
+            leaf = load(roots, 0)
             for split in range(parents.shape[1]):
                 if tests[tree, split] < 0:
                     break
-                leaf = moved(leaf, load_bytes(above, tests[tree, split] * BYTES), parents[tree, split], split + 1)
+                leaf = moved(leaf, load(above, tests[tree, split] * BYTES), parents[tree, split], split + 1)
             store(reached, 0, leaf)
             if len(leaves):
                 for row in range(size):

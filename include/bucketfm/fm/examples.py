@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numba import njit
@@ -87,25 +87,25 @@ class Examples:
         bags = self.bags.take(rows) if self.bags else None
         return Examples(self.features[rows], self.labels[rows], self.counts[rows], bags)
 
-    def renumbered(self, places: np.ndarray) -> Examples:
-        """The same rows, with `places[f]` for each feature f. `places` is int32, and must cover every feature."""
-        return Examples.concat([self], places)
-
     @staticmethod
-    def concat(parts: Sequence[Examples], places: np.ndarray | None = None) -> Examples:
-        """With `places`, the rows are `renumbered` in the same pass."""
-        bags = Bags.concat([part.bags for part in parts if part.bags]) if parts[0].bags else None
-        features = recycled((sum(map(len, parts)), parts[0].features.shape[1]), np.int32)
-        if places is None:
-            np.concatenate([part.features for part in parts], out=features)
-        else:
-            bags = bags and Bags(bags.starts, places[bags.features], bags.values)
-            for part, rows in zip(
-                parts, np.split(features, np.cumsum(list(map(len, parts[:-1])), dtype=int)), strict=True
-            ):
-                _look_up(places, read_only(part.features.ravel()), rows.ravel())
-        labels, counts = ([getattr(part, name) for part in parts] for name in ("labels", "counts"))
-        return Examples(features, np.concatenate(labels), np.concatenate(counts), bags)
+    def concat(parts: Sequence[Examples]) -> Examples:
+        return _joined(parts, np.concatenate([part.features for part in parts]))
+
+
+def renumbered(parts: Sequence[Examples], places: np.ndarray) -> Examples:
+    """The parts' rows together, with `places[f]` for each feature f. `places` is int32, and covers every feature."""
+    features, first = recycled((sum(map(len, parts)), parts[0].features.shape[1]), np.int32), 0
+    for part in parts:
+        _look_up(places, read_only(part.features.ravel()), features[first : first + len(part)].ravel())
+        first += len(part)
+    joined = _joined(parts, features)
+    return replace(joined, bags=joined.bags and replace(joined.bags, features=places[joined.bags.features]))
+
+
+def _joined(parts: Sequence[Examples], features: np.ndarray) -> Examples:
+    labels, counts = np.concatenate([part.labels for part in parts]), np.concatenate([part.counts for part in parts])
+    bags = Bags.concat([part.bags for part in parts if part.bags]) if parts[0].bags else None
+    return Examples(features, labels, counts, bags)
 
 
 @njit(cache=True, nogil=True)

@@ -30,6 +30,7 @@ _IS_FACTOR, _IS_LINEAR, _TO_FACTOR_SUM, _TO_LINEAR_SUM, _RATE, _L2, _CONSTANTS =
 
 _WEIGHTS_AHEAD = 3  # Visits between asking for a row's weights and using them,
 _ROWS_AHEAD = 12  # and the same for the row itself, which must arrive first.
+_SLOTS = _WEIGHTS_AHEAD + 1
 
 
 def epochs(problem: Problem) -> Generator[Weights, None, None]:
@@ -43,7 +44,7 @@ def epochs(problem: Problem) -> Generator[Weights, None, None]:
     signed_weights = np.where(train.labels, visit_weights, -visit_weights)
     rows = kernel_arrays(train.features, train.bags)
     unseen, drop_below = read_only(problem.unseen), int(settings.dropout * 2**32)
-    sums, taken = recycled((len(constants), LANES), np.float32), np.empty(len(unseen), np.int64)
+    sums, taken = recycled((len(constants), LANES), np.float32), np.empty((_SLOTS, len(unseen)), np.int64)
     while True:
         _shuffle(order, problem.rng.integers(2**32, size=len(order), dtype=np.uint32))
         random = problem.rng.integers(2**64, dtype=np.uint64)
@@ -124,10 +125,29 @@ def _run_epoch(
     """
     fields, lines = features.shape[1], table.shape[1]
     stride, last = lines * LANES, order.size - 1
+
+    def take(visit: int, random: np.uint64) -> np.uint64:
+        """Note where a visit's features are, after dropout, and ask for them."""
+        row, slot = np.uint32(order[min(visit, last)]), np.uint32(visit % _SLOTS)
+        for field in range(fields):
+            taken[slot, field] = offset = features[row, field] * stride
+            prefetch(table, offset)
+        for lane in range(LANES, stride, LANES):
+            for field in range(fields):
+                prefetch(table, taken[slot, field] + lane)
+        for field in range(fields if drop_below else 0):
+            if unseen[field] >= 0:
+                random = random * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)  # Knuth's LCG.
+                dropped = np.int64(random >> np.uint64(32)) < drop_below
+                taken[slot, field] = unseen[field] * stride if dropped else taken[slot, field]
+        return random
+
+    for visit in range(_WEIGHTS_AHEAD):
+        random = take(visit, random)
     for visit in range(order.size):
         # An unsigned index spares Numba's test for a negative one.
         row, soon = np.uint32(order[visit]), np.uint32(order[min(visit + _WEIGHTS_AHEAD, last)])
-        later = order[min(visit + _ROWS_AHEAD, last)]
+        later, slot = order[min(visit + _ROWS_AHEAD, last)], np.uint32(visit % _SLOTS)
         for field in range(0, fields + LANES - 1, LANES):
             prefetch(features, later * fields + min(field, fields - 1))
         prefetch(signed_weights, later)
@@ -138,22 +158,12 @@ def _run_epoch(
             for entry in range(starts[soon], starts[soon + 1]):
                 prefetch(table, bag_features[entry] * stride)
 
-        for field in range(fields):
-            taken[field] = features[row, field] * stride
-        if drop_below:
-            for field in range(fields):
-                if unseen[field] >= 0:
-                    random = random * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)  # Knuth's LCG.
-                    dropped = np.int64(random >> np.uint64(32)) < drop_below
-                    taken[field] = unseen[field] * stride if dropped else taken[field]
-
         parts = splat(0)
         for line in range(lines):
             lane, at = line * LANES, line * _CONSTANTS
             summed = squares = splat(0)
             for field in range(fields):
-                prefetch(table, features[soon, field] * stride + lane)
-                term = load(table, taken[field] + lane)
+                term = load(table, taken[slot, field] + lane)
                 summed, squares = summed + term, squares + term * term
             for entry in range(first, end):
                 term = load(table, bag_features[entry] * stride + lane) * splat(bag_values[entry])
@@ -165,6 +175,7 @@ def _run_epoch(
         weight = signed_weights[row]
         margin = np.float32(bias[0]) + total(parts)
         slope = -weight / (np.float32(1) + math.exp(margin * np.sign(weight)))
+        random = take(visit + _WEIGHTS_AHEAD, random)  # Here, because the CPU is waiting for the slope anyway.
         bias[1] += slope * slope
         bias[0] -= bias_rate * slope / math.sqrt(bias[1])
 
@@ -178,7 +189,7 @@ def _run_epoch(
             rate, l2 = load(constants, at + _RATE), splat(abs(weight)) * load(constants, at + _L2)
             pull, decay = rate * shared, rate * (l2 - own)
             for field in range(fields):
-                offset = taken[field] + lane
+                offset = taken[slot, field] + lane
                 state = load(table, offset) + growth
                 store(table, offset, state - rough_inverse_root(_sum_of_each_lane(state)) * (pull + decay * state))
             for entry in range(first, end):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce
@@ -9,7 +10,7 @@ from functools import reduce
 import numpy as np
 from numba import njit
 
-from bucketfm.fm.examples import Examples, read_only
+from bucketfm.fm.examples import Examples, read_only, renumbered
 from bucketfm.fm.weights import Weights
 from bucketfm.memory import recycled
 
@@ -66,12 +67,11 @@ class Problem:
         places[rows] = np.arange(len(rows), dtype=np.int32)
 
         rng = np.random.default_rng(seed)
-        factors = rng.random(dtype=np.float32, out=recycled((len(rows), settings.rank), np.float32))
-        _spread(factors, np.float32(settings.init_scale * 12**0.5), trained[rows])
-        train = Examples.concat(parts, places)
+        factors = _first_factors(rng, trained[rows], settings)
+        train = renumbered(parts, places)
         initial = Weights(log_odds(train), np.zeros(len(rows), np.float32), factors)
         slots[slots >= 0] = places[slots[slots >= 0]]
-        return Problem(train, valid.renumbered(places), settings, rng, rows, initial, slots)
+        return Problem(train, renumbered([valid], places), settings, rng, rows, initial, slots)
 
     def visits(self) -> tuple[np.ndarray, np.ndarray]:
         """The training rows of one epoch, unshuffled, and for each row the weight of one visit, at most 1.
@@ -100,12 +100,14 @@ def features_in(examples: Examples, n_features: int) -> np.ndarray:
     return found
 
 
-@njit(cache=True, nogil=True)
-def _spread(draws: np.ndarray, width: np.float32, trained: np.ndarray) -> None:
-    """Turn uniform draws into first factors: around zero, or zero for a feature that training never meets."""
-    for feature in range(len(draws)):
-        for lane in range(draws.shape[1]):
-            draws[feature, lane] = (draws[feature, lane] - np.float32(0.5)) * width if trained[feature] else 0
+def _first_factors(rng: np.random.Generator, trained: np.ndarray, settings: Settings) -> np.ndarray:
+    """Uniform around zero, or zero for a feature that training never meets. A random byte each is fine enough."""
+    factors = recycled((len(trained), settings.rank), np.float32)
+    draws = rng.bit_generator.random_raw(math.ceil(factors.size / 8)).view(np.uint8)[: factors.size]
+    np.subtract(draws.reshape(factors.shape), np.float32(127.5), out=factors)
+    factors *= np.float32(settings.init_scale * 12**0.5 / 256)
+    factors[np.flatnonzero(~trained)] = 0
+    return factors
 
 
 @njit(cache=True, nogil=True)

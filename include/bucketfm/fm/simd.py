@@ -76,10 +76,13 @@ def splat(_: Any, scalar: Any) -> Any:
 
 @intrinsic
 def load(_: Any, array: Any, offset: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(_address(context, builder, signature, args, _FLOATS), align=4)
+    """Floats from a float32 array, and bytes from a uint8 one."""
+    vector = {types.float32: _VECTOR, types.uint8: _BYTE_VECTOR}[array.dtype]
 
-    return _VECTOR(array, types.intp), generate
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.load(_address(context, builder, signature, args, vector.lanes), align=1)
+
+    return vector(array, types.intp), generate
 
 
 @intrinsic
@@ -147,14 +150,6 @@ def lane_picker(lanes: list[int]) -> Any:
         return _VECTOR(_VECTOR), lambda _, builder, __, args: _shuffle(builder, args[0], lanes)
 
     return pick
-
-
-@intrinsic
-def load_bytes(_: Any, array: Any, offset: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(_address(context, builder, signature, args, _BYTES), align=1)
-
-    return _BYTE_VECTOR(array, types.intp), generate
 
 
 @intrinsic

@@ -35,7 +35,9 @@ class Weights:
         return self.factors.shape[1]
 
     def sparse(self) -> SparseWeights:
-        rows = np.flatnonzero((self.linear != 0) | self.factors.any(axis=1))
+        held = self.linear != 0
+        held[~held] = self.factors[~held].any(axis=1)
+        rows = np.flatnonzero(held)
         return SparseWeights(self.bias, self.n_features, rows, self.linear[rows], self.factors.take(rows, axis=0))
 
 
