@@ -23,7 +23,7 @@ def main() -> None:
     # LightGBM imports scikit-learn if it can, which takes longer than a small log's trees. No command uses it.
     sys.modules.setdefault("sklearn", None)  # type: ignore[arg-type]
     # Arrow reads this as it loads. Its pool then keeps one bucket's memory for the next: see memory.py.
-    os.environ.setdefault("MIMALLOC_PURGE_DELAY", "4000")
+    os.environ.setdefault("MIMALLOC_PURGE_DELAY", "30000")
     progress = logging.getLogger("bucketfm")
     progress.addHandler(logging.StreamHandler())
     progress.propagate = False  # Airflow, once imported for Hive, logs from the root too.

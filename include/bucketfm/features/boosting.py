@@ -29,6 +29,7 @@ _FEW_CLICKS = 10_000
 _LIFT_STEP = 0.1
 _MAX_RATIOS, _LEAST_LIKENESS, _CORRELATION_ROWS = 16, 0.1, 10_000
 _SMALL_SAMPLE = 2_000_000  # Rows times inputs. Below this, slow learning costs little, and threads gain nothing.
+_THREADED_LEAF = 100_000  # The same for each leaf. Below this, threads spend longer waking than working.
 
 _COMMON = {
     "objective": "binary",
@@ -60,7 +61,7 @@ class _Sample:
 
 
 def learn_encoder(counted: Encoder, train: Labelled, valid: Labelled, spec: Spec) -> Encoder:
-    """Add bins and trees to an encoder that has its vocabulary and history."""
+    """Add bins and trees to an encoder. Only an encoder with a history needs its vocabulary for that."""
     is_paper, clicks = spec.recipe == "paper", int(train.labels.sum())
     # Finer bins and larger trees as there are more clicks to fill them.
     size = 8 if clicks < _FEW_CLICKS else 16 if clicks < 50_000 else 32
@@ -128,7 +129,8 @@ def load_lightgbm() -> ModuleType:
 def _fit(train: _Sample, valid: _Sample | None, settings: dict[str, Any]) -> Trees:
     lightgbm = load_lightgbm()
     is_small = train.inputs.size <= _SMALL_SAMPLE
-    parameters = _COMMON | {"num_threads": 1 if is_small else joblib.cpu_count()} | settings
+    wants_threads = not is_small and train.inputs.size > _THREADED_LEAF * settings["num_leaves"]
+    parameters = _COMMON | {"num_threads": joblib.cpu_count() if wants_threads else 1} | settings
     rows = lightgbm.Dataset(train.inputs.T, train.labels, weight=train.weights, params=parameters)
     held_out = [rows.create_valid(valid.inputs.T, valid.labels, weight=valid.weights)] if valid else []
     booster = lightgbm.train(parameters, rows, valid_sets=held_out, keep_training_booster=True)

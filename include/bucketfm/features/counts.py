@@ -10,7 +10,7 @@ from numba import njit
 
 from bucketfm.features.history import CLICKS, IMPRESSIONS, PERIOD, TICKS_PER_DAY, History, as_records
 from bucketfm.features.keys import hash_ids, mix_all
-from bucketfm.features.vocabulary import SLOTS, Vocabulary
+from bucketfm.features.vocabulary import Vocabulary
 from bucketfm.fm.simd import prefetch
 
 COUNTS_COLUMNS = {
@@ -34,7 +34,7 @@ def read_counts(
     """Fields from `n_fields` on are pairs, which have a history and no feature. The history is None if not counted."""
     batches = [_keyed(batch, n_fields) for batch in counts if len(batch)]
     if not batches:
-        return Vocabulary(np.empty(0, np.uint64), np.empty(0, np.int32), SLOTS * n_fields), None
+        return Vocabulary.empty(n_fields), None
     keys, fields, trained, records, times = (np.concatenate(arrays) for arrays in zip(*batches, strict=True))
     del batches
     order = np.argsort(keys)

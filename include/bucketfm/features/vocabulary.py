@@ -15,6 +15,7 @@ from bucketfm.fm.simd import prefetch
 MISSING_SLOT, RARE_SLOT, UNSEEN_SLOT = range(3)
 SLOTS = 3
 ABSENT = -1
+_ROWS_AHEAD = 24
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,10 @@ class Vocabulary:
     keys: np.ndarray
     features: np.ndarray
     size: int
+
+    @classmethod
+    def empty(cls, n_fields: int) -> Vocabulary:
+        return cls(np.empty(0, np.uint64), np.empty(0, np.int32), SLOTS * n_fields)
 
     @classmethod
     def build(
@@ -55,8 +60,13 @@ class Vocabulary:
     def look_up(self, first_field: int, keys: np.ndarray, features: np.ndarray) -> np.ndarray:
         """For `keys` [fields, rows] of consecutive fields, write the `features` and return the entries, or ABSENT."""
         entries = np.empty(keys.shape, np.int32)
-        _look_up(self.keys, self.features, *self._directory, first_field, keys, entries, features)
+        known = self if len(self.keys) else _NO_MATCH
+        _look_up(known.keys, known.features, *known._directory, first_field, keys, entries, features)
         return entries
+
+
+# The kernel needs an entry to read. No ID is likelier to have this key than to share another ID's.
+_NO_MATCH = Vocabulary(np.ones(1, np.uint64), np.zeros(1, np.int32), 0)
 
 
 @njit(cache=True, nogil=True)
@@ -71,25 +81,24 @@ def _look_up(
     found: np.ndarray,
 ) -> None:
     # Several short loops, not one: the cache misses of different rows then overlap, where a branch would stall them.
-    rows, last = keys.shape[1], len(known) - 1
+    rows, last, one = keys.shape[1], np.uint64(len(known) - 1), np.uint64(1)
     wanted = np.empty(rows, np.uint64)
     for column in range(len(keys)):
         field, near = first_field + column, entries[column]
         for row in range(rows):
             wanted[row] = mix(keys[column, row], np.uint64(field))
-            prefetch(directory, np.int64(wanted[row] >> shift))
         for row in range(rows):
             near[row] = directory[wanted[row] >> shift]
-            prefetch(known, near[row])
-            prefetch(features, near[row])
         for row in range(rows):
-            entry = near[row]
-            for _ in range(2 if last >= 0 else 0):
-                entry += known[min(entry, last)] < wanted[row]
-            while entry <= last and known[entry] < wanted[row]:
-                entry += 1
-            is_known = entry <= last and known[entry] == wanted[row]
-            near[row] = entry if is_known else ABSENT
-            found[column, row] = features[entry] if is_known else SLOTS * field + UNSEEN_SLOT
-            if keys[column, row] == MISSING:
-                found[column, row] = SLOTS * field + MISSING_SLOT
+            soon = near[min(row + _ROWS_AHEAD, rows - 1)]
+            prefetch(known, soon)
+            prefetch(features, soon)
+            entry, key = min(np.uint64(near[row]), last), wanted[row]
+            for _ in range(3):
+                entry = min(entry + np.uint64(known[entry] < key), last)
+            while known[entry] < key and entry < last:
+                entry += one
+            is_known, feature = known[entry] == key, features[entry]
+            near[row] = np.int32(entry) if is_known else ABSENT
+            feature = feature if is_known else SLOTS * field + UNSEEN_SLOT
+            found[column, row] = SLOTS * field + MISSING_SLOT if keys[column, row] == MISSING else feature

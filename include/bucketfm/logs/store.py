@@ -87,10 +87,8 @@ class LogStore:
 
     def log(self, schema: Schema, days: Sequence[date]) -> str:
         """A SELECT of the canonical rows of `days`, or of all, and of the given valid and test sets."""
-        log, columns = (
-            self.split_log(schema, days),
-            ["clicks", "impressions", "ts", "own.dayno", "given", *schema.columns],
-        )
+        log = self.split_log(schema, days)
+        columns = ["clicks", "impressions", "ts", "own.dayno", "given", *schema.columns]
         return f"SELECT {', '.join(columns)} FROM ({log.own}) own {log.joins}"
 
     def split_log(self, schema: Schema, days: Sequence[date]) -> SplitLog:

@@ -11,9 +11,9 @@ from bucketfm.features.counts import read_counts
 from bucketfm.features.encoder import Encoder
 from bucketfm.features.stored import save_encoder, save_trees
 from bucketfm.features.trees import Trees
+from bucketfm.features.vocabulary import Vocabulary
 from bucketfm.run import Run
 from bucketfm.steps.files import RunFiles, Spread, in_process, write_examples
-from bucketfm.threads import side_by_side
 
 logger = logging.getLogger(__name__)
 
@@ -23,14 +23,11 @@ def extract_features(run: Run, spread: Spread = in_process, files: RunFiles | No
         files = files or RunFiles(run)
         for stale in (files.members, files.encoded, files.encoder_folder):
             stale.remove()
-        counted, train, valid, _ = side_by_side(
-            lambda: _counted(files), lambda: files.train_sample, lambda: files.valid_sample, load_lightgbm
-        )
-        files.encoder = encoder = learn_encoder(counted, train, valid, run.spec)
-        save_encoder(encoder, files.encoder_folder)
-        write_examples(files.encode(files.valid_sample), files.encoded / "valid")
+        files.encoder = encoder = _learned(files)
         with ThreadPoolExecutor(1) as pool:
             non_clicks = pool.submit(files.non_clicks, 0)
+            save_encoder(encoder, files.encoder_folder)
+            write_examples(files.encode(files.valid_sample), files.encoded / "valid")
             spread(partial(_encode_clicks, files), list(range(len(files.shards("click")))))
 
         forest_logits = encoder.encode(files.valid_sample.batch, with_forest=True).forest_logits
@@ -45,13 +42,19 @@ def extract_features(run: Run, spread: Spread = in_process, files: RunFiles | No
         logger.info("Extracted %s features and %d trees", f"{encoder.n_features:,}", trees)
 
 
-def _counted(files: RunFiles) -> Encoder:
-    schema, buckets = files.schema, files.run.manifest("buckets")
+def _learned(files: RunFiles) -> Encoder:
+    spec, schema, buckets = files.run.spec, files.schema, files.run.manifest("buckets")
     n_fields = len(schema.ids) + len(schema.tokens)
     counts = files.counts.dataset().to_batches(batch_readahead=2, fragment_readahead=1) if n_fields else []
-    vocabulary, history = read_counts(counts, n_fields, files.run.spec.features.min_count, buckets["dated"])
     pairs = [(first, second) for first, second in buckets["pairs"]]
-    return Encoder(schema, vocabulary, history, pairs, buckets["ordered_ids"])
+    with ThreadPoolExecutor(1) as pool:
+        counted = pool.submit(read_counts, counts, n_fields, spec.features.min_count, buckets["dated"])
+        train, valid = files.train_sample, files.valid_sample
+        load_lightgbm()
+        # Trees that read no history need not wait for the counts.
+        vocabulary, history = counted.result() if spec.uses_history else (Vocabulary.empty(n_fields), None)
+        encoder = learn_encoder(Encoder(schema, vocabulary, history, pairs, buckets["ordered_ids"]), train, valid, spec)
+        return replace(encoder, vocabulary=counted.result()[0])
 
 
 def _encode_clicks(files: RunFiles, shard: int) -> None:
