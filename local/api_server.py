@@ -23,6 +23,7 @@ class OneChangeAtATime:
 
 
 if __name__ == "__main__":
+    # This comes first, because it tells the rest of Airflow that the process is a server.
     from airflow.api_fastapi.main import app  # isort: skip
     from airflow.__main__ import main
 
