@@ -77,11 +77,17 @@ def test_concurrent_runs_promote_the_newest_day(folder):
         registry = Registry(spec)
         sizes = {"predicted_over_observed": 1, "rows": 9999, "clicks": 999}
         candidate = Candidate(name=f"v{day}", day=date(2024, 3, day), run="r", **metrics, **sizes)
+
+        def judge(standing):
+            registry.report(candidate.name).write_bytes(b"report")
+            return gate.judge(candidate, standing, spec.gate, lambda _: "no rows")
+
         place_once(model, registry.folder(candidate.name))
-        registry.add(candidate.name, lambda standing: gate.judge(candidate, standing, spec.gate, lambda _: "no rows"))
+        registry.add(candidate.name, judge)
 
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(publish, [4, 4, 1, 2, 3, 3]))
+    publish(4)
     assert sorted(version.name for version in Registry(spec).versions()) == ["v1", "v2", "v3", "v4"]
     assert Registry(spec).champion().name == "v4"
 

@@ -65,7 +65,8 @@ class Registry:
     def add(self, name: str, judge: Callable[[Standing], Version]) -> Version:
         """Record the version `name`, whose files are in place, unless it is recorded already.
 
-        `judge` gives the verdict, and is asked again whenever another writer gets in first.
+        `judge` gives the verdict, and is asked again whenever another writer gets in first. It must write the version's
+        report: a name without one is taken to be new, which spares reading the whole journal.
         """
         number, standing = self._journal.head()
         known = self.find(name) if self.report(name).exists() else None
